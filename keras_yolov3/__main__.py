@@ -1,0 +1,3 @@
+from keras_yolov3.cli.main import main
+
+raise SystemExit(main())

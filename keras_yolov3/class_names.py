@@ -1,0 +1,35 @@
+"""Matching classes by name, so that their order never matters."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_DARKNET_SPELLINGS = {
+    "motorbike": "motorcycle",
+    "aeroplane": "airplane",
+    "sofa": "couch",
+    "tvmonitor": "tv",
+}
+
+
+def spelling_key(name: str) -> str:
+    """What is left of a name without letter case, Unicode form, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_classes(names: Sequence[str], among: Sequence[str]) -> list[int | None]:
+    """For each name, the index of the same class in `among`, or None.
+
+    The exact spelling wins, then `spelling_key`, then Darknet's names for the COCO classes.
+    """
+    found: list[int | None] = [None] * len(names)
+    for key in (str, spelling_key, _coco_key):
+        taken = set(found)
+        free = {key(name): i for i, name in reversed(list(enumerate(among))) if i not in taken}
+        found = [free.get(key(n)) if i is None else i for n, i in zip(names, found, strict=True)]
+    return found
+
+
+def _coco_key(name: str) -> str:
+    key = spelling_key(name)
+    return _DARKNET_SPELLINGS.get(key, key)

@@ -1,0 +1,1 @@
+"""COCO metrics, and the analysis of a detector's mistakes."""

@@ -1,0 +1,1 @@
+"""Boxes, anchors, t-space coding and resize geometry: pure functions."""

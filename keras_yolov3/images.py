@@ -1,0 +1,141 @@
+"""Photos as upright RGB pixels, on the host. Training, evaluation and detection all read here."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from keras_yolov3.errors import InputError
+from keras_yolov3.geometry.resize import FILL, Placement, ResizeMode, Size
+
+Photo = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
+"""A path, an encoded file's bytes, a uint8 RGB array or a PIL image."""
+
+SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".gif", ".tif", ".tiff"})
+MAX_PIXELS = 150_000_000
+
+JPEG_REDUCTIONS = (4, 8)
+"""A JPEG this many times larger than its place in the input is decoded at reduced scale.
+
+The factor must divide both sides, so that no pixel shifts.
+"""
+
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF")
+
+
+def photo_size(photo: Photo) -> Size:
+    """The upright height and width, from the header alone."""
+    if isinstance(photo, np.ndarray):
+        return photo.shape[0], photo.shape[1]
+    with _opened(photo) as image:
+        return _upright_size(image)
+
+
+def read_photo(photo: Photo) -> np.ndarray:
+    """The whole photo: `[height, width, 3]` uint8, upright."""
+    if isinstance(photo, np.ndarray):
+        return _checked_array(photo)
+    with _opened(photo) as image:
+        return _upright_pixels(image)
+
+
+def read_resized(photo: Photo, size: Size, mode: ResizeMode) -> tuple[np.ndarray, Placement]:
+    """The photo resized to its place in an input of `size`, without the margins."""
+    if isinstance(photo, np.ndarray | Image.Image):
+        pixels = read_photo(photo)
+        placement = Placement.of(photo_size(pixels), size, mode)
+    else:
+        with _opened(photo) as image:
+            placement = Placement.of(_upright_size(image), size, mode)
+            if (reduction := _jpeg_reduction(placement)) > 1:
+                image.draft(None, (image.width // reduction, image.height // reduction))
+            pixels = _upright_pixels(image)
+    return cv2.resize(pixels, placement.inner[::-1], interpolation=cv2.INTER_LINEAR), placement
+
+
+def read_input(photo: Photo, size: Size, mode: ResizeMode) -> tuple[np.ndarray, Placement]:
+    """The photo as the network takes it: `[*size, 3]` uint8."""
+    pixels, placement = read_resized(photo, size, mode)
+    return with_margins(pixels, placement), placement
+
+
+def with_margins(pixels: np.ndarray, placement: Placement) -> np.ndarray:
+    """Centre resized pixels on a grey input."""
+    if placement.inner == placement.outer:
+        return pixels
+    (top, left), (height, width) = placement.corner, placement.inner
+    canvas = np.full((*placement.outer, 3), FILL, np.uint8)
+    canvas[top : top + height, left : left + width] = pixels
+    return canvas
+
+
+@contextmanager
+def _opened(photo: Photo) -> Iterator[Image.Image]:
+    """Open a photo lazily, and name it in whatever goes wrong while it is read."""
+    if isinstance(photo, Image.Image):
+        yield photo
+        return
+    if not isinstance(photo, str | os.PathLike | bytes):
+        raise InputError(
+            f"Expected a path, bytes, an RGB array or a PIL image, got {type(photo).__name__}."
+        )
+    name, file = (
+        ("The image", io.BytesIO(photo)) if isinstance(photo, bytes) else (photo, Path(photo))
+    )
+    too_large = InputError(f"{name} is over the limit of {MAX_PIXELS:,} pixels.")
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except UnidentifiedImageError:
+        raise InputError(f"{name} is not a JPEG, PNG, BMP, GIF, WebP or TIFF image.") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{name} cannot be read: {reason}.") from error
+
+
+def _orientation(image: Image.Image) -> int:
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _upright_size(image: Image.Image) -> Size:
+    # Pillow's TIFF reader reports the size as already turned.
+    turned = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
+    return (image.width, image.height) if turned else (image.height, image.width)
+
+
+def _upright_pixels(image: Image.Image) -> np.ndarray:
+    if _orientation(image) != 1:
+        image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip and not scale
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _checked_array(pixels: np.ndarray) -> np.ndarray:
+    channels = pixels.shape[2:]
+    if (
+        pixels.dtype != np.uint8
+        or pixels.ndim < 2
+        or channels not in [(), (1,), (3,), (4,)]
+        or not pixels.size
+    ):
+        raise InputError(
+            f"Expected a uint8 RGB array of shape [height, width, 3], "
+            f"got {pixels.dtype} of shape {list(pixels.shape)}."
+        )
+    return pixels[..., :3] if channels in [(3,), (4,)] else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
+def _jpeg_reduction(placement: Placement) -> int:
+    sides = list(zip(placement.photo, placement.inner, strict=True))
+    fitting = (f for f in JPEG_REDUCTIONS if all(a % f == 0 and a // f >= b for a, b in sides))
+    return max(fitting, default=1)

@@ -1,0 +1,1 @@
+"""Running a model of any format on photos and video."""

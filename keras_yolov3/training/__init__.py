@@ -1,0 +1,1 @@
+"""The recipe, the callbacks, the run folder and its report."""
