@@ -44,6 +44,13 @@ def read_photo(photo: Photo) -> np.ndarray:
         return _upright_pixels(image)
 
 
+def check_photo(photo: Path | bytes) -> None:
+    """Decode a file to its end as cheaply as can be, and raise `InputError` if that fails."""
+    with _opened(photo) as image:
+        image.draft(None, (1, 1))
+        _upright_pixels(image)
+
+
 def read_resized(photo: Photo, size: Size, mode: ResizeMode) -> tuple[np.ndarray, Placement]:
     """The photo resized to its place in an input of `size`, without the margins."""
     if isinstance(photo, np.ndarray | Image.Image):

@@ -17,6 +17,10 @@ SPLIT_ALIASES = {"valid": "val", "validation": "val"}
 class Embedded(Protocol):
     """An encoded image that lives inside another file."""
 
+    @property
+    def length(self) -> int:
+        """In bytes."""
+
     def read_bytes(self) -> bytes: ...
 
 

@@ -1,0 +1,48 @@
+"""Decoding every image once, so that a corrupt one shows in seconds and not in epoch 9."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from keras_yolov3.data.dataset import Dataset, Problem, Sample
+from keras_yolov3.data.loading import NO_IMAGES, log_problems
+from keras_yolov3.data.readers.annotations import Annotations
+from keras_yolov3.errors import InputError
+from keras_yolov3.images import check_photo
+from keras_yolov3.progress import progress
+
+
+def check_images(dataset: Dataset) -> Dataset:
+    """The dataset without the images that do not decode, and with a problem for each of them."""
+    if absent := missing_images(dataset):
+        raise InputError(f"{absent.file}: {absent.message}. Pass --images with their folder.")
+    notes, splits = Annotations(), {}
+    for name, split in dataset.splits.items():
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+            results = pool.map(_failure, split)
+            errors = list(progress(results, f"Checking {name}", total=len(split)))
+        for sample, error in zip(split, errors, strict=True):
+            if error:
+                notes.bad_file(sample.image, error)
+        if errors and all(errors):
+            raise InputError(
+                f"None of the {len(split)} {name} images can be decoded. "
+                f"The first problem is {notes.problems[-len(split)]}."
+            )
+        sound = [sample for sample, error in zip(split, errors, strict=True) if not error]
+        splits[name] = replace(split, samples=sound)
+    log_problems(notes.problems)
+    return replace(dataset, splits=splits, problems=(*dataset.problems, *notes.problems))
+
+
+def missing_images(dataset: Dataset) -> Problem | None:
+    """The problem that says so, if the dataset is labels alone."""
+    return next((problem for problem in dataset.problems if problem.kind == NO_IMAGES), None)
+
+
+def _failure(sample: Sample) -> InputError | None:
+    try:
+        check_photo(sample.photo)
+    except InputError as error:
+        return InputError(str(error))  # Without the traceback, which holds on to the pixels.
+    return None

@@ -1,0 +1,118 @@
+"""`load_dataset`: from the folder that a labelling tool wrote to a `Dataset`."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from keras_yolov3.data.classes import settle_classes
+from keras_yolov3.data.dataset import Dataset, Problem, Sample, Split
+from keras_yolov3.data.readers import coco, voc, yolo
+from keras_yolov3.data.readers.annotations import Annotations
+from keras_yolov3.data.readers.source import Source
+from keras_yolov3.data.samples import make_samples, measured
+from keras_yolov3.data.splits import hold_out, leaks
+from keras_yolov3.errors import InputError, check_choice
+
+log = logging.getLogger(__name__)
+
+READERS = {"voc": voc, "coco": coco, "yolo": yolo}
+NO_IMAGES = "no images"
+"""The kind of problem of a dataset that is labels alone: it can be counted, but not trained on."""
+
+Location = str | os.PathLike[str]
+
+
+def load_dataset(
+    path: Location, *, images: Location | None = None, data_format: str | None = None
+) -> Dataset:
+    """Read a dataset's folder, annotations folder or index file.
+
+    The format is recognised and the images are found; `data_format` and `images` settle what is
+    ambiguous. Flaws are repaired or left out, and listed in the result's `problems`. With no `val`
+    split, a fifth of `train` is held out. Only the images' headers are read.
+    """
+    if data_format is not None:
+        check_choice("data format", data_format, READERS)
+    notes = Annotations()
+    source = Source(Path(path), Path(images) if images else None)
+    data_format, files = _recognise(source, data_format)
+    READERS[data_format].read(files, source, notes)
+
+    class_names, labels = settle_classes(notes)
+    labels_only = not images and all(e.stated_size and not e.image for e in notes.entries)
+    samples = _samples(notes, labels, labels_only)
+    if not class_names or not samples or (notes.problems and not _any_box(samples)):
+        raise _nothing_usable(f"{path} has no usable {data_format} labels.", notes.problems)
+    if labels_only:
+        message = f"none of its images was found, such as {notes.entries[0].reference!r}"
+        notes.report(NO_IMAGES, path, None, message, "labels read alone; pass --images to use them")
+    if "train" in samples and "val" not in samples:
+        samples["train"], samples["val"] = hold_out(samples["train"])
+        message = "The dataset has no val split, so %d training images are held out, by name."
+        log.info(message, len(samples["val"]))
+    if "train" in samples and not labels_only:
+        notes.problems += leaks(samples["train"], samples["val"])
+    log_problems(notes.problems)
+    splits = {
+        n: Split(n, class_names, samples[n]) for n in ("train", "val", "test") if n in samples
+    }
+    return Dataset(data_format, class_names, splits, tuple(notes.problems))
+
+
+def as_dataset(
+    data: Dataset | Location, images: Location | None = None, data_format: str | None = None
+) -> Dataset:
+    """The dataset itself, or the one at a path."""
+    if isinstance(data, Dataset):
+        return data
+    return load_dataset(data, images=images, data_format=data_format)
+
+
+def log_problems(problems: Sequence[Problem]) -> None:
+    """Warn in one line, however many problems there are."""
+    if problems:
+        kinds = Counter(problem.kind for problem in problems)
+        counts = ", ".join(f"{kind}: {count}" for kind, count in kinds.items())
+        log.warning("Problems in the data (%s). `keras-yolov3 inspect` lists them.", counts)
+
+
+def _recognise(source: Source, data_format: str | None) -> tuple[str, list[Path]]:
+    formats = [data_format] if data_format else list(READERS)
+    found = {name: files for name in formats if (files := READERS[name].find(source))}
+    if not found:
+        raise InputError(
+            f"Found no annotations in {source.path}. Expected the format {', '.join(formats)}, "
+            "with text in UTF-8."
+        )
+    if len(found) > 1:
+        examples = ", ".join(f"{name} ({files[0]})" for name, files in found.items())
+        raise InputError(
+            f"{source.path} holds several formats: {examples}. Choose one with --data-format."
+        )
+    return found.popitem()
+
+
+def _samples(
+    notes: Annotations, labels: dict[str, int], labels_only: bool
+) -> dict[str, list[Sample]]:
+    samples = {}
+    for split in dict.fromkeys(entry.split for entry in notes.entries):
+        entries, before = [e for e in notes.entries if e.split == split], len(notes.problems)
+        if labels_only:
+            sized = [(entry, entry.stated_size) for entry in entries if entry.stated_size]
+        elif not (sized := measured(entries, notes)):
+            hint = "" if any(e.image for e in entries) else " Pass --images with their folder."
+            message = f"None of the {len(entries)} {split} images can be used.{hint}"
+            raise _nothing_usable(message, notes.problems[before:])
+        samples[split] = make_samples(sized, labels, notes)
+    return samples
+
+
+def _any_box(samples: dict[str, list[Sample]]) -> bool:
+    return any(len(sample.labels) for split in samples.values() for sample in split)
+
+
+def _nothing_usable(message: str, problems: Sequence[Problem]) -> InputError:
+    return InputError(f"{message} The first problem is {problems[0]}." if problems else message)

@@ -1,0 +1,78 @@
+"""Class lists: names files, and the `names` of a YOLO `data.yaml`."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from keras_yolov3.data.readers.files import MAX_SETTINGS_BYTES, opens_with, read_lines, read_text
+from keras_yolov3.data.readers.source import Source
+from keras_yolov3.errors import InputError
+
+YAML_SUFFIXES = (".yaml", ".yml")
+YAML_MARK = rb"^\W*names\W*:"
+_NAMES_FILE = re.compile(r".*\.(names|labels)|(.*_)?(classes|labels|names)\.txt", re.IGNORECASE)
+
+
+class DataYaml(msgspec.Struct):
+    """The keys of `data.yaml` that matter. Others, such as `download`, are never looked at."""
+
+    names: list[str] | dict[int, str]
+    path: str = ""
+    train: str | list[str] = ""
+    val: str | list[str] = ""
+    valid: str | list[str] = ""
+    validation: str | list[str] = ""
+    test: str | list[str] = ""
+    kpt_shape: list[str] = []
+
+    @property
+    def classes(self) -> dict[int, str]:
+        names = self.names
+        return dict(sorted(names.items()) if isinstance(names, dict) else enumerate(names))
+
+
+def read_yaml(path: Path) -> DataYaml:
+    try:
+        # The base loader builds only text, lists and mappings, so a class called `no` stays one.
+        content = yaml.load(read_text(path, MAX_SETTINGS_BYTES), yaml.BaseLoader)
+        return msgspec.convert(content, DataYaml, strict=False)
+    except (yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
+        raise InputError(f"{path} is not a YOLO data.yaml: {error}") from None
+
+
+def read_names(path: Path) -> dict[int, str]:
+    """Class names by number, from a `data.yaml` or from a file with a name on each line."""
+    if path.suffix.lower() in YAML_SUFFIXES:
+        return read_yaml(path).classes
+    return dict(enumerate(name for _, name in read_lines(path, MAX_SETTINGS_BYTES)))
+
+
+def listed_classes(files: Iterable[Path]) -> dict[int, str]:
+    """The class list among some files; empty if there is none."""
+    lists = {path: read_names(path) for path in files if _is_class_list(path)}
+    first = next(iter(lists), None)
+    if other := next((path for path in lists if first and lists[path] != lists[first]), None):
+        raise InputError(f"{first} and {other} list different classes. Keep one of them.")
+    return lists[first] if first else {}
+
+
+def numbered_classes(source: Source) -> dict[int, str]:
+    """The class list of a format that gives only numbers: in the dataset, or just above it."""
+    above = (sorted(filter(Path.is_file, p.glob("[!.]*"))) for p in source.root.parents[:2])
+    names = listed_classes(source.tree) or next(filter(None, map(listed_classes, above)), None)
+    if not names:
+        raise InputError(
+            f"The labels in {source.path} give classes by number, but no file names them. "
+            "Add a classes.txt with one name on each line."
+        )
+    return names
+
+
+def _is_class_list(path: Path) -> bool:
+    if path.suffix.lower() in YAML_SUFFIXES:
+        return opens_with(path, YAML_MARK)
+    # `train_labels.txt` may as well hold annotations.
+    return bool(_NAMES_FILE.fullmatch(path.name)) and not opens_with(path, rb"\d,\d+,\d")
