@@ -110,7 +110,8 @@ def _opened(photo: Photo) -> Iterator[Image.Image]:
 
 
 def _orientation(image: Image.Image) -> int:
-    return image.getexif().get(ExifTags.Base.Orientation, 1)
+    # The base class's method, since the PNG reader's own decodes the whole image to look further.
+    return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
 
 
 def _upright_size(image: Image.Image) -> Size:

@@ -49,6 +49,11 @@ class Sample:
         """The image in a form that `Detector` takes."""
         return self.image if isinstance(self.image, Path) else self.image.read_bytes()
 
+    @property
+    def length(self) -> int:
+        """The encoded image's size in bytes."""
+        return self.image.stat().st_size if isinstance(self.image, Path) else self.image.length
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:

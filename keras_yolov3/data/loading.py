@@ -8,16 +8,25 @@ from pathlib import Path
 
 from keras_yolov3.data.classes import settle_classes
 from keras_yolov3.data.dataset import Dataset, Problem, Sample, Split
-from keras_yolov3.data.readers import coco, voc, yolo
+from keras_yolov3.data.readers import coco, lines, table, tfrecord, voc, yolo
 from keras_yolov3.data.readers.annotations import Annotations
 from keras_yolov3.data.readers.source import Source
+from keras_yolov3.data.records.storage import is_url
 from keras_yolov3.data.samples import make_samples, measured
 from keras_yolov3.data.splits import hold_out, leaks
 from keras_yolov3.errors import InputError, check_choice
 
 log = logging.getLogger(__name__)
 
-READERS = {"voc": voc, "coco": coco, "yolo": yolo}
+READERS = {
+    "voc": voc,
+    "coco": coco,
+    "yolo": yolo,
+    "tfrecord": tfrecord,
+    "csv": table,
+    "keras-yolo3": lines,
+}
+SPLITS = ["train", "val", "test"]
 NO_IMAGES = "no images"
 """The kind of problem of a dataset that is labels alone: it can be counted, but not trained on."""
 
@@ -27,7 +36,7 @@ Location = str | os.PathLike[str]
 def load_dataset(
     path: Location, *, images: Location | None = None, data_format: str | None = None
 ) -> Dataset:
-    """Read a dataset's folder, annotations folder or index file.
+    """Read a dataset's folder, annotations folder or index file, or a bucket of TFRecords.
 
     The format is recognised and the images are found; `data_format` and `images` settle what is
     ambiguous. Flaws are repaired or left out, and listed in the result's `problems`. With no `val`
@@ -36,9 +45,13 @@ def load_dataset(
     if data_format is not None:
         check_choice("data format", data_format, READERS)
     notes = Annotations()
-    source = Source(Path(path), Path(images) if images else None)
-    data_format, files = _recognise(source, data_format)
-    READERS[data_format].read(files, source, notes)
+    if is_url(path):
+        data_format = "tfrecord"
+        tfrecord.read_bucket(str(path), notes)
+    else:
+        source = Source(Path(path), Path(images) if images else None)
+        data_format, files = _recognise(source, data_format)
+        READERS[data_format].read(files, source, notes)
 
     class_names, labels = settle_classes(notes)
     labels_only = not images and all(e.stated_size and not e.image for e in notes.entries)
@@ -55,9 +68,7 @@ def load_dataset(
     if "train" in samples and not labels_only:
         notes.problems += leaks(samples["train"], samples["val"])
     log_problems(notes.problems)
-    splits = {
-        n: Split(n, class_names, samples[n]) for n in ("train", "val", "test") if n in samples
-    }
+    splits = {name: Split(name, class_names, samples[name]) for name in SPLITS if name in samples}
     return Dataset(data_format, class_names, splits, tuple(notes.problems))
 
 
@@ -68,6 +79,16 @@ def as_dataset(
     if isinstance(data, Dataset):
         return data
     return load_dataset(data, images=images, data_format=data_format)
+
+
+def check_outside(out: Location, data_path: Location) -> None:
+    """Refuse to write into a dataset's folder, where results would be taken for data."""
+    if is_url(out) or is_url(data_path):
+        inside = f"{out}/".startswith(f"{str(data_path).rstrip('/')}/")
+    else:
+        inside = Path(out).resolve().is_relative_to(Path(data_path).resolve())
+    if inside:
+        raise InputError(f"{out} is inside the dataset {data_path}. Choose a folder outside it.")
 
 
 def log_problems(problems: Sequence[Problem]) -> None:

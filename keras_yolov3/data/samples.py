@@ -26,10 +26,14 @@ def measured(entries: list[Entry], notes: Annotations) -> list[tuple[Entry, Size
                 ("repeated", "is labelled twice") if image else ("missing", "was not found")
             )
             message = f"the image {entry.reference!r} {flaw}"
-            notes.report(f"{kind} image", *where, message, f"{len(entry.rows)} boxes left out")
+            notes.report(
+                f"{kind} image", *where, message, f"left out with its boxes ({len(entry.rows)})"
+            )
             continue
         try:
-            size = photo_size(image if isinstance(image, Path) else image.read_bytes())
+            size = entry.size or photo_size(
+                image if isinstance(image, Path) else image.read_bytes()
+            )
         except InputError as error:
             notes.bad_file(image, error)
             continue
@@ -69,10 +73,10 @@ def make_samples(
         message = f"the {rows[at].name!r} box ({corners}) of {entry.reference} {flaw}"
         notes.report(kind, entry.file, rows[at].line or entry.line, message, action)
 
-    for at in np.flatnonzero(~keep):
+    for at in np.flatnonzero(~keep).tolist():
         report(at, "dropped box", next(f for f, hit in fatal.items() if hit[at]), "box dropped")
     for (flaw, action), hit in repairs.items():
-        for at in np.flatnonzero(hit & keep):
+        for at in np.flatnonzero(hit & keep).tolist():
             report(at, "repaired box", flaw, action)
 
     boxes, label, areas = boxes[keep], label[keep], areas[keep]

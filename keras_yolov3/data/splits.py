@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from keras_yolov3.data.dataset import Problem, Sample
 from keras_yolov3.data.readers.source import name_key
@@ -28,7 +27,8 @@ def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
 
 def leaks(train: Sequence[Sample], val: Sequence[Sample]) -> Iterator[Problem]:
     """The validation images that are also in `train`, byte for byte, under whatever name."""
-    sides = [[(_outline(sample), sample) for sample in samples] for samples in (train, val)]
+    # Copies share their size and length, which are cheap to learn, so few files need reading.
+    sides = [[((s.size, s.length), s) for s in samples] for samples in (train, val)]
     suspect = set.intersection(*({outline for outline, _ in side} for side in sides))
     trained = {_digest(sample): sample for outline, sample in sides[0] if outline in suspect}
     for outline, sample in sides[1]:
@@ -42,12 +42,6 @@ def _draw(name: str) -> float:
     """A number in [0, 1) that depends on the name alone."""
     digest = hashlib.sha256(name_key(name).encode(errors="replace")).digest()
     return int.from_bytes(digest[:8]) / 2**64
-
-
-def _outline(sample: Sample) -> tuple[object, ...]:
-    """What copies of an image share and is cheap to learn, so that few files need reading."""
-    image = sample.image
-    return sample.size, image.stat().st_size if isinstance(image, Path) else image.length
 
 
 def _digest(sample: Sample) -> bytes:

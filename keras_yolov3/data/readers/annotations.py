@@ -7,6 +7,8 @@ from typing import NamedTuple
 from keras_yolov3.data.dataset import Embedded, Problem
 from keras_yolov3.geometry.resize import Size
 
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
 
 class Row(NamedTuple):
     """One object, with its corners as they were written."""
@@ -37,6 +39,8 @@ class Entry:
     line: int | None = None
     fractions: bool = False
     """Whether the corners are fractions of the image's sides, and not pixels."""
+    size: Size | None = None
+    """The true upright size, if the reader has seen the image."""
 
 
 @dataclass
@@ -54,8 +58,19 @@ class Annotations:
     def bad_box(self, file: object, line: int | None, message: str) -> None:
         self.report("dropped box", file, line, message, "box dropped")
 
+    def parsed(
+        self, name: str, corners: list[str], file: Path, line: int, difficult: bool = False
+    ) -> list[Row]:
+        """The row for corners in text, with a decimal point or comma; no row if that fails."""
+        try:
+            x1, y1, x2, y2 = (float(corner.replace(",", ".")) for corner in corners)
+        except ValueError:
+            self.bad_box(file, line, f"expected numbers for {', '.join(CORNERS)}, got {corners}")
+            return []
+        return [Row(name, x1, y1, x2, y2, line, difficult=difficult)]
+
     def bad_file(self, file: object, error: Exception) -> None:
-        message = str(error).removeprefix(f"{file} ").rstrip(".")
+        message = str(error).removeprefix(str(file)).strip().rstrip(".")
         self.report("unreadable file", file, None, message, "image left out")
 
 

@@ -1,7 +1,8 @@
 """Class lists: names files, and the `names` of a YOLO `data.yaml`."""
 
 import re
-from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -50,25 +51,34 @@ def read_names(path: Path) -> dict[int, str]:
     return dict(enumerate(name for _, name in read_lines(path, MAX_SETTINGS_BYTES)))
 
 
-def listed_classes(files: Iterable[Path]) -> dict[int, str]:
-    """The class list among some files; empty if there is none."""
-    lists = {path: read_names(path) for path in files if _is_class_list(path)}
-    first = next(iter(lists), None)
-    if other := next((path for path in lists if first and lists[path] != lists[first]), None):
-        raise InputError(f"{first} and {other} list different classes. Keep one of them.")
-    return lists[first] if first else {}
+def listed_classes(source: Source) -> list[str]:
+    """The names in the class lists of a format that gives names itself, and so needs no list."""
+    return [
+        name for file in filter(_is_class_list, source.files) for name in read_names(file).values()
+    ]
 
 
 def numbered_classes(source: Source) -> dict[int, str]:
     """The class list of a format that gives only numbers: in the dataset, or just above it."""
     above = (sorted(filter(Path.is_file, p.glob("[!.]*"))) for p in source.root.parents[:2])
-    names = listed_classes(source.tree) or next(filter(None, map(listed_classes, above)), None)
-    if not names:
-        raise InputError(
-            f"The labels in {source.path} give classes by number, but no file names them. "
-            "Add a classes.txt with one name on each line."
-        )
-    return names
+    for files in chain([source.tree], above):
+        if lists := list(filter(_is_class_list, files)):
+            names = read_names(lists[0])
+            if other := next((file for file in lists if read_names(file) != names), None):
+                raise InputError(f"{lists[0]} and {other} list different classes. Keep just one.")
+            return names
+    raise InputError(
+        f"The labels in {source.path} give classes by number, but no file names them. "
+        "Add a classes.txt with one name on each line."
+    )
+
+
+def class_name(number: str, classes: dict[int, str]) -> str:
+    """The name for a class number in text, such as `3` or `3.0`."""
+    with suppress(ValueError, KeyError):
+        if float(number).is_integer():
+            return classes[int(float(number))]
+    raise InputError(f"class {number} is not among the {len(classes)} named classes")
 
 
 def _is_class_list(path: Path) -> bool:

@@ -110,6 +110,10 @@ class Source:
             return Path(direct)
         name = name_key(reference.rpartition("/")[2])
         found = self._by_stem.get(name) or self._by_stem.get(name.rpartition(".")[0], [])
+        written, home = Path(reference), Path(os.path.normpath(direct)).parent
+        if written.parent.name and not written.root and os.path.isdir(home):  # noqa: PTH112
+            # The folder is right here, so a namesake in another one is a different image.
+            found = [image for image in found if image.parent == home]
         if len(found) < 2:
             return found[0] if found else None
         ranks = [self._likeness(image, reference, file) for image in found]

@@ -6,13 +6,12 @@ from xml.etree.ElementTree import Element, TreeBuilder
 
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
-from keras_yolov3.data.readers.annotations import Annotations, Entry, Row, stated_size
+from keras_yolov3.data.readers.annotations import CORNERS, Annotations, Entry, stated_size
 from keras_yolov3.data.readers.class_lists import listed_classes
 from keras_yolov3.data.readers.files import MAX_LABEL_BYTES, read_bytes, read_lines
 from keras_yolov3.data.readers.source import Source, is_image, name_key
 from keras_yolov3.errors import InputError
 
-_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _LISTS = {"train": "train", "trainval": "train", "val": "val", "valid": "val", "test": "test"}
 
 
@@ -21,7 +20,7 @@ def find(source: Source) -> list[Path]:
 
 
 def read(files: list[Path], source: Source, notes: Annotations) -> None:
-    notes.class_names += listed_classes(source.files).values()
+    notes.class_names += listed_classes(source)
     folders = defaultdict(list)
     for file in files:
         folders[file.parent].append(file)
@@ -80,14 +79,9 @@ def _entry(root: Element, file: Path, split: str, source: Source, notes: Annotat
     rows = []
     for item in root.findall("object"):  # Not `iter`: an object's parts are no objects.
         line, name = int(item.attrib["line"]), item.findtext("name", "").strip()
-        corners = [item.findtext(f"bndbox/{corner}", "").strip() for corner in _CORNERS]
+        corners = [item.findtext(f"bndbox/{corner}", "").strip() for corner in CORNERS]
         difficult = item.findtext("difficult", "").strip().lower() in ("1", "true")
-        try:
-            x1, y1, x2, y2 = (float(corner.replace(",", ".")) for corner in corners)
-        except ValueError:
-            notes.bad_box(file, line, f"expected numbers for {', '.join(_CORNERS)}, got {corners}")
-        else:
-            rows.append(Row(name, x1, y1, x2, y2, line, difficult=difficult))
+        rows += notes.parsed(name, corners, file, line, difficult)
     # Files get renamed in pairs, so the XML file's own name is surer than its <filename>.
     written = root.findtext("filename", "").strip()
     own = file.stem + Path(written).suffix if is_image(Path(written)) else file.stem

@@ -76,8 +76,8 @@ def read(files: list[Path], source: Source, notes: Annotations) -> None:
     named, used = set(splits), {pair.label for pairs in splits.values() for pair in pairs}
     for split, pair in _unindexed(source, used, named):
         splits.setdefault(split, []).append(pair)
-    for split, pairs in splits.items():
-        for pair in pairs:
+    for split in splits:
+        for pair in splits[split]:
             _add(pair, split, index, source, notes)
 
 
@@ -121,19 +121,24 @@ def _locate(written: str, bases: list[Path]) -> Path | None:
     return next((p for p in guesses if any(map(os.path.exists, [p, _labels_of(p)]))), None)
 
 
-def _swapped(folder: Path, old: tuple[str, ...], new: str) -> Path:
-    """The parallel folder: the last part of the path that is one of `old`, changed to `new`."""
+def _parallel(folder: Path, old: tuple[str, ...], new: tuple[str, ...]) -> Path:
+    """The folder with its last part among `old` changed to one among `new`; else itself."""
     parts = folder.parts
     for at in reversed(range(len(parts))):
         if parts[at].lower() in old:
-            siblings = Path(*parts[:at]).glob("*/")
-            name = next((path.name for path in siblings if path.name.lower() == new), new)
-            return Path(*parts[:at], name, *parts[at + 1 :])
+            siblings = sorted(Path(*parts[:at]).glob("*/"))
+            twins = (p.joinpath(*parts[at + 1 :]) for p in siblings if p.name.lower() in new)
+            return next(filter(os.path.isdir, twins), folder)
     return folder
 
 
 def _labels_of(folder: Path) -> Path:
-    return _swapped(folder, IMAGE_FOLDERS, "labels")
+    return _parallel(folder, IMAGE_FOLDERS, ("labels",))
+
+
+def _images_of(folder: Path) -> Path:
+    beside = any(map(is_image, folder.iterdir()))
+    return folder if beside else _parallel(folder, ("labels",), IMAGE_FOLDERS)
 
 
 def _label_files(folder: Path) -> dict[str, Path]:
@@ -144,10 +149,8 @@ def _label_files(folder: Path) -> dict[str, Path]:
 
 def _in_folder(top: Path) -> Iterator[_Pair]:
     """The images under a folder, and the label files that have none."""
-    labels = _labels_of(top)
-    folders = {file.parent for file in walk(top)}
-    folders |= {top / file.parent.relative_to(labels) for file in walk(labels)}
-    for folder in sorted(folders):
+    folders = {file.parent for file in walk(top) or walk(_labels_of(top))}
+    for folder in sorted(set(map(_images_of, folders))):
         yield from _paired(folder)
 
 
@@ -176,16 +179,14 @@ def _unindexed(
     source: Source, used: set[Path | None], named: set[str]
 ) -> Iterator[tuple[str, _Pair]]:
     """The labelled folders of the splits that the index does not name."""
-    texts = [file for file in source.tree if file.suffix.lower() == ".txt"]
+    texts = (file for file in source.tree if file.suffix.lower() == ".txt")
     skipped = {file.parent for file in used if file}
-    for folder in dict.fromkeys(file.parent for file in texts):
-        split = source.split_of(folder) or "train"
-        if folder in skipped or split in named or (named and split == "train"):
-            continue
-        if any(opens_with(file, _ROW) for file in texts if file.parent == folder):
-            images = _swapped(folder, ("labels",), "images")
-            beside = any(map(is_image, folder.iterdir())) or not images.is_dir()
-            yield from ((split, pair) for pair in _paired(folder if beside else images))
+    for file in texts:
+        if (folder := file.parent) not in skipped and opens_with(file, _ROW):
+            skipped.add(folder)
+            split = source.split_of(folder) or "train"
+            if not named or split not in {*named, "train"}:
+                yield from ((split, pair) for pair in _paired(_images_of(folder)))
 
 
 def _add(pair: _Pair, split: str, index: _Index, source: Source, notes: Annotations) -> None:
@@ -209,17 +210,14 @@ def _add(pair: _Pair, split: str, index: _Index, source: Source, notes: Annotati
 
 
 def _row(line: str, number: int, index: _Index) -> Row:
+    label, *fields = line.replace(",", ".").split()
     try:
-        label, *values = map(
-            float, line.replace(",", ".").split()[: 5 if index.keypoints else None]
-        )
+        values = [float(field) for field in (fields[:4] if index.keypoints else fields)]
     except ValueError:
         values = []
     if len(values) < 4 or len(values) % 2:
         raise InputError(f"expected 'class cx cy w h' or a polygon, got {line[:80]!r}")
-    if not label.is_integer() or int(label) not in index.classes:
-        raise InputError(f"class {label:g} is not among the {len(index.classes)} named classes")
-    name = index.classes[int(label)]
+    name = class_lists.class_name(label, index.classes)
     if len(values) == 4:
         x, y, w, h = values
         return Row(name, x - w / 2, y - h / 2, x + w / 2, y + h / 2, number)

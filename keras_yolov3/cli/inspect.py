@@ -1,0 +1,39 @@
+"""Count a dataset's images and boxes, and list its problems."""
+
+import argparse
+import json
+import logging
+from pathlib import Path
+
+from keras_yolov3.cli.data_options import add_data_options, dataset_from
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a dataset's folder or index file")
+    parser.add_argument("--out", metavar="DIR", type=Path, help="also draw pictures, into DIR")
+    parser.add_argument(
+        "--size", metavar="S", default="416", help="the training size to draw at (default: 416)"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON, with every problem")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier pictures")
+    add_data_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from keras_yolov3.data.checks import check_images, missing_images
+    from keras_yolov3.data.loading import check_outside
+    from keras_yolov3.inspection.summary import as_json, as_text
+
+    if args.out:
+        check_outside(args.out, args.data)
+    dataset = dataset_from(args.data, args)
+    if not missing_images(dataset):
+        dataset = check_images(dataset)
+    if args.out:
+        from keras_yolov3.inspection.pictures import write_pictures
+
+        pictures = write_pictures(dataset, args.out, args.size, args.overwrite)
+        log.info("Drew %s in %s.", ", ".join(path.name for path in pictures), args.out)
+    print(json.dumps(as_json(dataset)) if args.json else as_text(dataset))

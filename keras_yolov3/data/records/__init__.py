@@ -1,0 +1,1 @@
+"""Sharded TFRecords, in the layout of the TF Object Detection API."""
