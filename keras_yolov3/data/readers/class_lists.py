@@ -8,12 +8,18 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from keras_yolov3.data.readers.files import MAX_SETTINGS_BYTES, opens_with, read_lines, read_text
+from keras_yolov3.data.readers.files import (
+    LINE_START,
+    MAX_SETTINGS_BYTES,
+    opens_with,
+    read_lines,
+    read_text,
+)
 from keras_yolov3.data.readers.source import Source
 from keras_yolov3.errors import InputError
 
 YAML_SUFFIXES = (".yaml", ".yml")
-YAML_MARK = rb"^\W*names\W*:"
+YAML_MARK = LINE_START + rb"names\W{0,16}:"
 _NAMES_FILE = re.compile(r".*\.(names|labels)|(.*_)?(classes|labels|names)\.txt", re.IGNORECASE)
 
 

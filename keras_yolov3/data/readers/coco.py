@@ -12,6 +12,9 @@ from keras_yolov3.errors import InputError
 
 Id = int | str
 
+_OTHER_TASKS = ("captions_", "person_keypoints_", "image_info_", "stuff_", "panoptic_")
+"""What the official folder holds beside `instances_*`, for the same images."""
+
 
 class _Image(msgspec.Struct, gc=False):
     id: Id
@@ -45,8 +48,7 @@ class _File(msgspec.Struct):
 
 def find(source: Source) -> list[Path]:
     files = source.select([".json"], rb'"(images|annotations|categories)"\s*:\s*\[')
-    # The official folder also holds captions and keypoints for the same images.
-    return [file for file in files if file.name.startswith("instances")] or files
+    return [file for file in files if not file.name.startswith(_OTHER_TASKS)] or files
 
 
 def read(files: list[Path], source: Source, notes: Annotations) -> None:

@@ -12,6 +12,9 @@ MAX_LABEL_BYTES = 2**24
 MAX_SETTINGS_BYTES = 2**20
 """For `data.yaml`, `.data` and class lists."""
 
+LINE_START = rb"(?:^|\r)\W{0,16}"
+"""For `opens_with`: the start of a line, and any BOM, indent or quote."""
+
 
 def read_bytes(path: Path, limit: int = MAX_INDEX_BYTES) -> bytes:
     try:

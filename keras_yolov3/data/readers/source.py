@@ -1,5 +1,7 @@
 """The files that a dataset's path stands for, and the images that its annotations mean."""
 
+# ruff: noqa: PTH112, PTH113, PTH117, PTH118, PTH120
+
 import logging
 import os
 import re
@@ -104,16 +106,17 @@ class Source:
 
     def find_image(self, reference: str, file: Path) -> Path | None:
         """The image that an annotation file means by a name or by a path on another machine."""
-        reference = reference.replace("\\", "/")
-        direct = os.path.join(self.images or file.parent, reference)  # noqa: PTH118
-        if os.path.isfile(direct):  # noqa: PTH113 (`Path.is_file` raises on an overlong name)
+        # With `os.path`, since `Path` is slow and raises on an overlong name.
+        reference = reference.strip().replace("\\", "/")
+        direct = os.path.join(self.images or file.parent, reference)
+        if os.path.isfile(direct):
             return Path(direct)
-        name = name_key(reference.rpartition("/")[2])
+        folder, _, name = name_key(reference).rpartition("/")
         found = self._by_stem.get(name) or self._by_stem.get(name.rpartition(".")[0], [])
-        written, home = Path(reference), Path(os.path.normpath(direct)).parent
-        if written.parent.name and not written.root and os.path.isdir(home):  # noqa: PTH112
-            # The folder is right here, so a namesake in another one is a different image.
-            found = [image for image in found if image.parent == home]
+        if folder.strip("./") and not os.path.isabs(reference):
+            home = os.path.dirname(os.path.normpath(direct))
+            if os.path.isdir(home):  # Then a namesake in another folder is a different image.
+                found = [image for image in found if image.parent == Path(home)]
         if len(found) < 2:
             return found[0] if found else None
         ranks = [self._likeness(image, reference, file) for image in found]

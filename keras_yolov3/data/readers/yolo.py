@@ -9,6 +9,7 @@ from typing import NamedTuple
 from keras_yolov3.data.readers import class_lists
 from keras_yolov3.data.readers.annotations import Annotations, Entry, Row
 from keras_yolov3.data.readers.files import (
+    LINE_START,
     MAX_LABEL_BYTES,
     MAX_SETTINGS_BYTES,
     opens_with,
@@ -24,7 +25,7 @@ from keras_yolov3.data.readers.source import (
 )
 from keras_yolov3.errors import InputError
 
-_ROW = rb"^\W*\d[\d.]*([ \t]+[-+.,\de]+){4}"
+_ROW = LINE_START + rb"\d[\d.]*([ \t]+[-+.,\de]+){4}"
 
 
 class _Index(NamedTuple):
@@ -48,7 +49,7 @@ def find(source: Source) -> list[Path]:
     """The index file, or else the label files."""
     return (
         source.select(class_lists.YAML_SUFFIXES, class_lists.YAML_MARK)
-        or source.select([".data"], rb"^\W*(train|valid)\s*=")
+        or source.select([".data"], LINE_START + rb"(train|valid)\s*=")
         or source.select([".txt"], _ROW)
     )
 
