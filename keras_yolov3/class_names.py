@@ -30,6 +30,11 @@ def find_classes(names: Sequence[str], among: Sequence[str]) -> list[int | None]
     return found
 
 
+def label_lines(names: Sequence[str]) -> bytes:
+    """Class names as the text file that other tools expect: one a line."""
+    return "".join(" ".join(name.splitlines()) + "\n" for name in names).encode()
+
+
 def _coco_key(name: str) -> str:
     key = spelling_key(name)
     return _DARKNET_SPELLINGS.get(key, key)

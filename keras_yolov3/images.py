@@ -110,13 +110,15 @@ def _opened(photo: Photo) -> Iterator[Image.Image]:
 
 
 def _orientation(image: Image.Image) -> int:
-    # The base class's method, since the PNG reader's own decodes the whole image to look further.
-    return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    # From the EXIF block alone, as browsers and the serving graph read it. Pillow's `getexif`
+    # also heeds XMP, and decodes a whole PNG to look further. Its TIFF reader turns by itself.
+    exif = Image.Exif()
+    exif.load(image.info.get("exif", b""))
+    return exif.get(ExifTags.Base.Orientation, 1)
 
 
 def _upright_size(image: Image.Image) -> Size:
-    # Pillow's TIFF reader reports the size as already turned.
-    turned = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
+    turned = _orientation(image) in (5, 6, 7, 8)
     return (image.width, image.height) if turned else (image.height, image.width)
 
 

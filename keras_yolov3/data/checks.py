@@ -1,6 +1,5 @@
 """Decoding every image once, so that a corrupt one shows in seconds and not in epoch 9."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,17 +7,16 @@ from keras_yolov3.data.dataset import Dataset, Problem, Sample
 from keras_yolov3.data.loading import NO_IMAGES, log_problems
 from keras_yolov3.data.readers.annotations import Annotations
 from keras_yolov3.errors import InputError
+from keras_yolov3.hardware import cores
 from keras_yolov3.images import check_photo
 from keras_yolov3.progress import progress
 
 
 def check_images(dataset: Dataset) -> Dataset:
     """The dataset without the images that do not decode, and with a problem for each of them."""
-    if absent := missing_images(dataset):
-        raise InputError(f"{absent.file}: {absent.message}. Pass --images with their folder.")
     notes, splits = Annotations(), {}
-    for name, split in dataset.splits.items():
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
+    for name, split in with_images(dataset).splits.items():
+        with ThreadPoolExecutor(cores()) as pool:
             results = pool.map(_failure, split)
             errors = list(progress(results, f"Checking {name}", total=len(split)))
         for sample, error in zip(split, errors, strict=True):
@@ -33,6 +31,13 @@ def check_images(dataset: Dataset) -> Dataset:
         splits[name] = replace(split, samples=sound)
     log_problems(notes.problems)
     return replace(dataset, splits=splits, problems=(*dataset.problems, *notes.problems))
+
+
+def with_images(dataset: Dataset) -> Dataset:
+    """The dataset, unless it is labels alone."""
+    if absent := missing_images(dataset):
+        raise InputError(f"{absent.file}: {absent.message}. Pass --images with their folder.")
+    return dataset
 
 
 def missing_images(dataset: Dataset) -> Problem | None:

@@ -8,15 +8,15 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from keras_yolov3.data.readers.files import (
+from keras_yolov3.data.readers.source import Source
+from keras_yolov3.errors import InputError
+from keras_yolov3.reading import (
     LINE_START,
     MAX_SETTINGS_BYTES,
     opens_with,
     read_lines,
     read_text,
 )
-from keras_yolov3.data.readers.source import Source
-from keras_yolov3.errors import InputError
 
 YAML_SUFFIXES = (".yaml", ".yml")
 YAML_MARK = LINE_START + rb"names\W{0,16}:"

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from keras_yolov3.data.readers.annotations import Annotations, Entry, Row, stated_size
-from keras_yolov3.data.readers.files import read_bytes
 from keras_yolov3.data.readers.source import Source
 from keras_yolov3.errors import InputError
+from keras_yolov3.reading import read_bytes
 
 Id = int | str
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from keras_yolov3.data.readers.annotations import Annotations, Entry
 from keras_yolov3.data.readers.class_lists import class_name, numbered_classes
-from keras_yolov3.data.readers.files import read_lines
 from keras_yolov3.data.readers.source import Source
 from keras_yolov3.errors import InputError
+from keras_yolov3.reading import read_lines
 
 _FIRST_BOX = re.compile(r"\s(?=[-+\d.]+,[-+\d.]+,)")
 """Where the path ends, since it may hold spaces itself."""

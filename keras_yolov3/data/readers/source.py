@@ -12,9 +12,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from keras_yolov3.data.readers.annotations import Annotations
-from keras_yolov3.data.readers.files import opens_with
 from keras_yolov3.errors import InputError
 from keras_yolov3.images import SUFFIXES
+from keras_yolov3.reading import opens_with
 
 log = logging.getLogger(__name__)
 

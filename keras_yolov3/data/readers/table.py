@@ -7,9 +7,9 @@ from pathlib import Path
 
 from keras_yolov3.data.readers.annotations import CORNERS, Annotations, Entry, stated_size
 from keras_yolov3.data.readers.class_lists import listed_classes
-from keras_yolov3.data.readers.files import read_text
 from keras_yolov3.data.readers.source import Source
 from keras_yolov3.errors import InputError
+from keras_yolov3.reading import read_text
 
 _NEEDED = ("filename", "class", *CORNERS)
 

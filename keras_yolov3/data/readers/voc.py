@@ -8,9 +8,9 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from keras_yolov3.data.readers.annotations import CORNERS, Annotations, Entry, stated_size
 from keras_yolov3.data.readers.class_lists import listed_classes
-from keras_yolov3.data.readers.files import MAX_LABEL_BYTES, read_bytes, read_lines
 from keras_yolov3.data.readers.source import Source, is_image, name_key
 from keras_yolov3.errors import InputError
+from keras_yolov3.reading import MAX_LABEL_BYTES, read_bytes, read_lines
 
 _LISTS = {"train": "train", "trainval": "train", "val": "val", "valid": "val", "test": "test"}
 

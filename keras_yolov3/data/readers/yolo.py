@@ -8,13 +8,6 @@ from typing import NamedTuple
 
 from keras_yolov3.data.readers import class_lists
 from keras_yolov3.data.readers.annotations import Annotations, Entry, Row
-from keras_yolov3.data.readers.files import (
-    LINE_START,
-    MAX_LABEL_BYTES,
-    MAX_SETTINGS_BYTES,
-    opens_with,
-    read_lines,
-)
 from keras_yolov3.data.readers.source import (
     IMAGE_FOLDERS,
     Source,
@@ -24,6 +17,13 @@ from keras_yolov3.data.readers.source import (
     walk,
 )
 from keras_yolov3.errors import InputError
+from keras_yolov3.reading import (
+    LINE_START,
+    MAX_LABEL_BYTES,
+    MAX_SETTINGS_BYTES,
+    opens_with,
+    read_lines,
+)
 
 _ROW = LINE_START + rb"\d[\d.]*([ \t]+[-+.,\de]+){4}"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from keras_yolov3.data.loading import load_dataset
-from keras_yolov3.data.readers.files import MAX_LABEL_BYTES
+from keras_yolov3.reading import MAX_LABEL_BYTES
 from tests.data.readers.formats import contents, kinds, photo, samples, sizes, text, write, xml
 
 CAT = ("cat", 10, 5, 30, 25)

@@ -1,4 +1,4 @@
-"""Opening annotation files, within limits."""
+"""Opening the text files that users bring, within limits."""
 
 import re
 from pathlib import Path

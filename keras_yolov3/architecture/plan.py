@@ -1,0 +1,141 @@
+"""A network as a list of layers, numbered as in a Darknet cfg.
+
+A layer reads the one before it unless it names its sources. The built-in architectures and
+imported cfg files are both plans, so everything downstream treats them alike.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import msgspec
+
+Activation = Literal["leaky", "relu", "linear", "logistic", "mish", "swish"]
+
+
+class _Layer(msgspec.Struct, frozen=True, tag=str.lower, omit_defaults=True):
+    pass
+
+
+class Conv(_Layer, frozen=True):
+    """Convolution, then batch norm or a bias, then an activation."""
+
+    filters: int
+    size: int
+    stride: int = 1
+    padding: int = 0
+    groups: int = 1
+    batch_norm: bool = True
+    activation: Activation = "leaky"
+
+
+class Shortcut(_Layer, frozen=True):
+    """Adds an earlier layer's output, in as many channels as both have."""
+
+    source: int
+    activation: Activation = "linear"
+
+
+class Route(_Layer, frozen=True):
+    """Concatenates earlier outputs, or one of `groups` equal slices of each."""
+
+    sources: tuple[int, ...]
+    groups: int = 1
+    group_id: int = 0
+
+
+class MaxPool(_Layer, frozen=True):
+    size: int
+    stride: int
+
+
+class Upsample(_Layer, frozen=True):
+    stride: int = 2
+
+
+class Dropout(_Layer, frozen=True):
+    """Passes its input on, in training too. It is kept for the numbering and for export."""
+
+    probability: float
+
+
+class Yolo(_Layer, frozen=True):
+    """Marks the layer before it as a head's output, for the anchors that `mask` lists."""
+
+    mask: tuple[int, ...]
+    scale_xy: float = 1.0
+
+
+Layer = Conv | Shortcut | Route | MaxPool | Upsample | Dropout | Yolo
+
+
+class Feature(NamedTuple):
+    """What is known of a layer's output before any image is."""
+
+    channels: int
+    stride: float
+
+
+class Plan(msgspec.Struct, frozen=True):
+    layers: tuple[Layer, ...]
+    channels: int = 3
+    """1 for a network that looks at greyscale."""
+
+    def features(self) -> list[Feature]:
+        """Each layer's output. One more stands last, so that index −1 is the image."""
+        found = [Feature(self.channels, 1)]
+        for layer in self.layers:
+            found.insert(-1, feature_after(layer, found[len(found) - 2], found))
+        return found
+
+    @property
+    def convs(self) -> dict[int, Conv]:
+        return {i: layer for i, layer in enumerate(self.layers) if isinstance(layer, Conv)}
+
+    @property
+    def yolos(self) -> dict[int, Yolo]:
+        return {i: layer for i, layer in enumerate(self.layers) if isinstance(layer, Yolo)}
+
+    @property
+    def stride(self) -> int:
+        """What both sides of an input must be a multiple of."""
+        return int(max(32, *(feature.stride for feature in self.features())))
+
+    @property
+    def backbone_length(self) -> int:
+        """The backbone ends with its last shortcut or, with none, where the heads part ways."""
+        first = min(self.yolos)
+        if shortcuts := [i for i in range(first) if isinstance(self.layers[i], Shortcut)]:
+            return shortcuts[-1] + 1
+        routes = [layer for layer in self.layers[first:] if isinstance(layer, Route)]
+        return min(routes[0].sources) if routes else first - 1
+
+    def kernel_shapes(self) -> dict[int, tuple[int, int, int, int]]:
+        """Height, width, inputs of a group and filters, for each convolution."""
+        features = self.features()
+        return {
+            i: (conv.size, conv.size, features[i - 1].channels // conv.groups, conv.filters)
+            for i, conv in self.convs.items()
+        }
+
+    def for_classes(self, count: int) -> "Plan":
+        """The same network, with output convolutions for `count` classes."""
+        layers = list(self.layers)
+        for i, yolo in self.yolos.items():
+            filters = len(yolo.mask) * (5 + count)
+            layers[i - 1] = msgspec.structs.replace(layers[i - 1], filters=filters)
+        return Plan(tuple(layers), self.channels)
+
+
+def feature_after(layer: Layer, before: Feature, earlier: Sequence[Feature]) -> Feature:
+    """A layer's output, given that of the layer before it and those of all earlier ones."""
+    match layer:
+        case Conv():
+            return Feature(layer.filters, before.stride * layer.stride)
+        case MaxPool():
+            return Feature(before.channels, before.stride * layer.stride)
+        case Upsample():
+            return Feature(before.channels, before.stride / layer.stride)
+        case Route():
+            channels = sum(earlier[source].channels for source in layer.sources)
+            return Feature(channels // layer.groups, earlier[layer.sources[0]].stride)
+    return before

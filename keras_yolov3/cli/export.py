@@ -1,0 +1,32 @@
+"""Write a model for TF Serving, TFLite or Darknet, and check the result."""
+
+import argparse
+
+from keras_yolov3.cli.data_options import add_data_options, dataset_from
+from keras_yolov3.cli.model_options import add_model, picked
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    add = parser.add_argument
+    add(
+        "--format",
+        choices=["savedmodel", "tflite", "darknet"],
+        help="needed unless --out is a .tflite",
+    )
+    add("--out", metavar="PATH", required=True, help="a .tflite file, or a folder for the others")
+    add("--quantize", choices=["float16", "dynamic", "int8"], help="for tflite; int8 needs --data")
+    add("--data", metavar="DATA", help="calibrates int8, and measures AP before and after")
+    add("--score", metavar="X", type=float, help="keep scores over this (0.005)")
+    add("--raw", action="store_true", help="for tflite: leave out decoding and suppression")
+    add("--overwrite", action="store_true", help="replace an earlier export")
+    add_data_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from keras_yolov3.deploy.export import export
+
+    data = dataset_from(args.data, args) if args.data else None
+    options = picked(args, "cfg", "names", "size", "resize", "score", "iou", "max_detections")
+    options |= picked(args, "quantize", "raw", "overwrite")
+    print(export(args.model, args.out, args.format, data=data, **options))

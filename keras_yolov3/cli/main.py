@@ -1,0 +1,53 @@
+"""YOLOv3 for Keras 3: train on labelled photos, and ship to TF Serving or a phone."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from keras_yolov3 import __version__
+from keras_yolov3.cli import anchors, demo, detect, evaluate, export, inspect, records, train
+from keras_yolov3.cli.console import console
+from keras_yolov3.errors import InputError
+from keras_yolov3.hardware import prefer_onednn
+
+COMMANDS = demo, inspect, anchors, train, evaluate, detect, export, records
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("keras-yolov3", description=__doc__)
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for module in COMMANDS:
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.add_argument(
+            "--verbose", action="store_true", help="show libraries' logs and tracebacks"
+        )
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = make_parser().parse_args(argv)
+    prefer_onednn()
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # whatever keras.json says: exports need it
+    with console(args.verbose):
+        try:
+            args.run(args)
+            sys.stdout.flush()
+        except BrokenPipeError:  # as in `keras-yolov3 detect ... | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            return 130
+        except (InputError, OSError) as error:
+            if args.verbose:
+                raise
+            named = isinstance(error, OSError) and error.filename
+            message = f"{error.filename}: {error.strerror}." if named else error  # type: ignore[union-attr]
+            print(f"error: {message}", file=sys.stderr)
+            return 2
+    return 0

@@ -1,0 +1,56 @@
+"""Train a detector, and write RUN/model.keras, RUN/model.tflite and a report."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from keras_yolov3.cli.data_options import add_data_options
+from keras_yolov3.cli.model_options import add_darknet_options, picked
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a dataset's folder or index file")
+    add("--out", metavar="RUN", type=Path, required=True, help="the run's folder")
+    add(
+        "--model",
+        metavar="M",
+        help="yolov3 (default), yolov3-tiny, yolov3-spp or a .cfg to train from scratch; "
+        "or a .keras, .weights or preset to fine-tune",
+    )
+    add("--width", metavar="W", type=float, help="multiply an architecture's channels (1)")
+    add("--weights", metavar="FILE", help="start from a backbone such as darknet53.conv.74")
+    add("--config", metavar="F", help="a YAML recipe, which the other options override")
+    add("--epochs", metavar="N", type=int, help="passes over the data (50)")
+    add("--minutes", metavar="T", type=float, help="fit the whole schedule into this time")
+    add("--size", metavar="S", help="HEIGHTxWIDTH, or the long side alone (416)")
+    add("--batch-size", metavar="N", type=int, help="over all devices (8 each; 4 in a short run)")
+    add("--lr", metavar="X", type=float, help="the peak learning rate (0.002)")
+    add("--freeze", metavar="EPOCHS", type=int, help="hold the backbone still at first (0)")
+    add("--seed", metavar="N", type=int, help="the same seed gives the same run (0)")
+    again = parser.add_mutually_exclusive_group()
+    again.add_argument("--resume", action="store_true", help="continue an interrupted run")
+    again.add_argument("--overwrite", action="store_true", help="replace an earlier run")
+    add_darknet_options(parser)
+    add_data_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from keras_yolov3.training.run_folder import RunFolder
+    from keras_yolov3.training.train import train
+
+    folder = RunFolder(args.out)
+    options = picked(args, "config", "resume", "overwrite", "images", "data_format")
+    options |= picked(args, "model", "width", "weights", "cfg", "names", "resize", "size")
+    options |= picked(args, "epochs", "minutes", "batch_size", "lr", "freeze", "seed")
+    try:
+        train(args.data, args.out, **options)
+    except (KeyboardInterrupt, OSError):
+        if folder.checkpoint.exists():
+            log.warning("To carry on from the last finished epoch, run again with --resume.")
+        raise
+    for path in folder.model, folder.tflite, folder.report:
+        if path.exists():
+            print(path)

@@ -1,0 +1,70 @@
+"""A model from Darknet's files."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from keras_yolov3.architecture.catalogue import COCO_ANCHORS, official_plan
+from keras_yolov3.architecture.plan import Plan
+from keras_yolov3.darknet.cfg import Cfg, read_cfg
+from keras_yolov3.darknet.presets import COCO_NAMES, Preset, recognise
+from keras_yolov3.darknet.weights import check_whole, read_header, read_weights
+from keras_yolov3.errors import InputError
+from keras_yolov3.geometry.resize import ResizeMode
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.reading import MAX_SETTINGS_BYTES, read_lines
+
+log = logging.getLogger(__name__)
+
+
+def load_darknet(weights: Path, cfg: Path | None = None, names: Path | None = None) -> YOLOv3:
+    """The cfg and names default to those beside the weights. An official file needs neither."""
+    resize: ResizeMode = read_header(weights).resize
+    if preset := recognise(weights):
+        network, names = _official(preset, cfg), names or COCO_NAMES
+    elif cfg := cfg or _beside(weights, ".cfg"):
+        network, names = read_cfg(cfg), names or _beside(weights, ".names")
+    else:
+        raise InputError(f"{weights} has no .cfg file beside it. Name one with --cfg.")
+    check_whole(weights, network.plan, network.class_count)
+    if network.letterbox is not None:
+        resize = "letterbox" if network.letterbox else "stretch"
+    class_names = _class_names(names, network.class_count)
+    model = YOLOv3(
+        class_names, network.plan, size=network.size, anchors=network.anchors, resize=resize
+    )
+    read_weights(weights, model)
+    return model
+
+
+def _official(preset: Preset, path: Path | None) -> Cfg:
+    """The network of an official file, with the masks that it was trained with."""
+    plan, anchors = official_plan(preset.architecture, 80), COCO_ANCHORS[preset.architecture]
+    network = read_cfg(path) if path else Cfg(plan, (416, 416), anchors, 80, letterbox=True)
+    layers = list(network.plan.layers)
+    for (index, yolo), mask in zip(network.plan.yolos.items(), preset.masks, strict=False):
+        layers[index] = msgspec.structs.replace(yolo, mask=mask)
+    return replace(network, plan=Plan(tuple(layers), network.plan.channels))
+
+
+def _beside(weights: Path, suffix: str) -> Path | None:
+    """The file with the weights' stem, else the only one of its kind in their folder."""
+    found = sorted(path for path in weights.parent.iterdir() if path.suffix.lower() == suffix)
+    found = [path for path in found if path.stem == weights.stem] or found
+    if len(found) > 1:
+        choices = ", ".join(path.name for path in found)
+        raise InputError(f"{weights} could go with {choices}. Choose one with --{suffix[1:]}.")
+    return found[0] if found else None
+
+
+def _class_names(path: Path | None, count: int) -> list[str]:
+    if path is None:
+        log.warning("There is no .names file, so classes are numbered. Name one with --names.")
+        return [str(label) for label in range(count)]
+    names = [line for _, line in read_lines(path, MAX_SETTINGS_BYTES)]
+    if len(names) != count:
+        raise InputError(f"{path} names {len(names)} classes, but the network has {count}.")
+    # Some published lists use a name twice, and a model's names must tell its classes apart.
+    return [f"{name} ({i})" if name in names[:i] else name for i, name in enumerate(names)]

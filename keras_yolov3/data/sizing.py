@@ -1,0 +1,30 @@
+"""What a split says about the model that should learn it."""
+
+import numpy as np
+
+from keras_yolov3.data.dataset import Split
+from keras_yolov3.geometry.resize import STRIDE, Placement, ResizeMode, Size, fit_size, parse_size
+from keras_yolov3.spec import MAX_DETECTIONS
+
+
+def input_size(split: Split, size: int | str | Size, stride: int = STRIDE) -> Size:
+    """One number is the long side, and the short side is fitted to the photos."""
+    height, width = parse_size(size, stride)
+    if not str(size).strip().isdecimal():
+        return height, width
+    return fit_size(np.array([sample.size for sample in split]), height, stride)
+
+
+def box_shapes(split: Split, size: Size, mode: ResizeMode) -> np.ndarray:
+    """`[n, 2]` widths and heights of the split's objects at training scale."""
+    shapes = [np.zeros((0, 2), np.float32)]
+    for sample in split:
+        boxes = Placement.of(sample.size, size, mode).to_input(sample.boxes[~sample.crowd])
+        shapes.append(boxes[:, 2:] - boxes[:, :2])
+    return np.concatenate(shapes)
+
+
+def detections_needed(split: Split) -> int:
+    """Room for the most crowded image and half as much again, in hundreds."""
+    most = max(len(sample.labels) for sample in split)
+    return MAX_DETECTIONS if most <= MAX_DETECTIONS else 100 * int(np.ceil(most * 1.5 / 100))

@@ -1,0 +1,136 @@
+"""Every export is reloaded in its own runtime and compared with its source before it is kept."""
+
+import io
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from PIL import Image
+
+from keras_yolov3.data.dataset import Split
+from keras_yolov3.data.shapes import draw_shapes
+from keras_yolov3.deploy.agreement import TOLERANCES, Agreement, agreement
+from keras_yolov3.errors import InputError
+from keras_yolov3.evaluation.evaluate import evaluate
+from keras_yolov3.images import read_input
+from keras_yolov3.inference.detector import Detector
+from keras_yolov3.inference.engine import Engine, Rows
+from keras_yolov3.inference.graphs import SavedModelEngine, keras_engine, unpadded
+from keras_yolov3.inference.litert import LiteRTEngine
+from keras_yolov3.inference.opening import open_engine
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.model.suppression import detect_batch
+from keras_yolov3.spec import Spec
+
+_PROBES = 8
+_MAX_AP_LOSS = 0.05
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    path: Path
+    megabytes: float
+    milliseconds: float
+    """For one image at the input's size, on this machine."""
+    agreement: Agreement
+    ap_before: float | None = None
+    ap_after: float | None = None
+
+    def __str__(self) -> str:
+        lines = [f"{self.path}: {self.megabytes:.1f} MB, {self.milliseconds:.1f} ms an image"]
+        lines.append(f"  {self.agreement}")
+        if self.ap_before is not None:
+            lines.append(f"  AP {self.ap_before:.4f} before, {self.ap_after:.4f} after")
+        return "\n".join(lines)
+
+
+class Checker:
+    """Compares files with one source model, on a few `probes` and by AP on `scored`."""
+
+    def __init__(
+        self, model: YOLOv3, spec: Spec, probes: Split | None, scored: Split | None
+    ) -> None:
+        self.model, self.spec, self.scored = model, spec, scored
+        if probes is None:
+            photos = [
+                draw_shapes(np.random.default_rng(i), spec.size).pixels for i in range(_PROBES)
+            ]
+        else:
+            photos = [sample.photo for sample in spread(probes, _PROBES)]
+        self.inputs = [read_input(photo, spec.size, spec.resize)[0] for photo in photos]
+        source = keras_engine(model, spec, live=scored is None)
+        self.expected = source(self.inputs)
+        self.ap_before = self._ap(source)
+
+    def measure(self, path: Path, quantize: str | None, raw: bool) -> ExportReport:
+        engine = (
+            _RawEngine(path, self.model)
+            if raw
+            else open_engine(
+                path,
+                score=self.spec.score,
+                iou=self.spec.iou,
+                max_detections=self.spec.max_detections,
+            )
+        )
+        if isinstance(engine, SavedModelEngine):
+            encoded = tf.constant([_png(pixels) for pixels in self.inputs])
+            found = unpadded(engine.loaded.signatures["serving_default"](image_bytes=encoded))
+        else:
+            found = engine(self.inputs)
+        seconds = []
+        for _ in range(3):
+            start = time.perf_counter()
+            engine(self.inputs[:1])
+            seconds.append(time.perf_counter() - start)
+        size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
+        alike = agreement(self.expected, found, self.spec, TOLERANCES[quantize])
+        return ExportReport(
+            path, size / 1e6, min(seconds) * 1e3, alike, self.ap_before, self._ap(engine)
+        )
+
+    def _ap(self, engine: Engine) -> float | None:
+        return None if self.scored is None else evaluate(Detector.on(engine), self.scored).ap
+
+
+def require_agreement(report: ExportReport, quantize: str | None) -> None:
+    if not report.agreement.holds(TOLERANCES[quantize]):
+        fault = f"only {report.agreement}"
+    elif ap_lost(report) > _MAX_AP_LOSS:
+        fault = f"AP falls from {report.ap_before:.3f} to {report.ap_after:.3f}"
+    else:
+        return
+    hint = " Try --quantize float16." if quantize in ("dynamic", "int8") else ""
+    raise InputError(f"The export failed its check and was not kept: {fault}.{hint}")
+
+
+def ap_lost(report: ExportReport) -> float:
+    return (report.ap_before or 0.0) - (report.ap_after or 0.0)
+
+
+def spread(split: Split, count: int) -> list:
+    """Up to `count` samples from all through a split, which may be sorted by class or by scene."""
+    return [split[i] for i in np.unique(np.linspace(0, len(split) - 1, count).astype(int))]
+
+
+class _RawEngine(LiteRTEngine):
+    """Finishes what a file that stops at the heads leaves undone."""
+
+    def __init__(self, path: Path, model: YOLOv3) -> None:
+        super().__init__(path)
+        self.heads = model.heads
+
+    def __call__(self, inputs: Sequence[np.ndarray]) -> list[Rows]:
+        outputs = [np.stack(head) for head in zip(*map(self.outputs, inputs), strict=True)]
+        for i, details in enumerate(self.interpreter.get_output_details()):
+            scale, zero = details["quantization"]
+            outputs[i] = (outputs[i].astype(np.float32) - zero) * (scale or 1)
+        return unpadded(detect_batch(outputs, self.heads, self.spec)._asdict())
+
+
+def _png(pixels: np.ndarray) -> bytes:
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()

@@ -1,0 +1,97 @@
+"""A SavedModel for TF Serving. Every input and output has the batch as its first axis."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from google.protobuf.wrappers_pb2 import BytesValue
+from PIL import Image
+
+from keras_yolov3.class_names import label_lines
+from keras_yolov3.deploy.graph_images import inner_size, read_inputs, to_input, to_photo
+from keras_yolov3.geometry.resize import FILL
+from keras_yolov3.inference.engine import SPEC_FILE
+from keras_yolov3.inference.graphs import PIXELS_SIGNATURE
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.model.folding import frozen, run_folded
+from keras_yolov3.model.suppression import detect_batch
+from keras_yolov3.spec import Spec
+
+Outputs = dict[str, tf.Tensor]
+
+
+def write_saved_model(model: YOLOv3, spec: Spec, folder: Path) -> None:
+    weights = frozen(model)
+
+    @tf.function(
+        input_signature=[
+            tf.TensorSpec([None, *spec.size, 3], tf.uint8),
+            tf.TensorSpec([None, 2], tf.int32),
+        ],
+        autograph=False,
+    )
+    def detect(inputs: tf.Tensor, photos: tf.Tensor) -> Outputs:
+        found = detect_batch(run_folded(model.plan, weights, inputs), model.heads, spec)
+        ok = tf.reduce_all(photos > 0, axis=1)
+        count = tf.where(ok, found.num_detections, 0)
+        real = tf.sequence_mask(count, spec.max_detections)
+        return {
+            "boxes": tf.where(real[..., None], to_photo(found.boxes, photos, spec), 0.0),
+            "scores": tf.where(real, found.scores, 0.0),
+            "labels": tf.where(real, found.labels, -1),
+            "names": tf.where(real, tf.gather(spec.class_names, found.labels), ""),
+            "num_detections": count,
+            "ok": ok,
+        }
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "image_bytes")], autograph=False)
+    def from_bytes(image_bytes: tf.Tensor) -> Outputs:
+        return detect(*read_inputs(image_bytes, spec))
+
+    @tf.function(
+        input_signature=[tf.TensorSpec([None, None, None, 3], tf.uint8, "pixels")], autograph=False
+    )
+    def from_pixels(pixels: tf.Tensor) -> Outputs:
+        shape = tf.shape(pixels)
+        inputs = to_input(pixels, inner_size(shape[1:3], spec), spec)
+        return detect(inputs, tf.tile(shape[None, 1:3], [shape[0], 1]))
+
+    signatures = {"serving_default": from_bytes, PIXELS_SIGNATURE: from_pixels}
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(tf.Module(), str(folder), signatures, options)
+    extra = folder / "assets.extra"
+    extra.mkdir()
+    (extra / SPEC_FILE).write_bytes(spec.to_json())
+    (extra / "labels.txt").write_bytes(label_lines(spec.class_names))
+    with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as warmup:
+        for request in _warmup_requests(spec):
+            warmup.write(request)
+
+
+def _warmup_requests(spec: Spec) -> list[bytes]:
+    """A `PredictionLog` for each signature.
+
+    The messages are four levels of one field each, so they are spelled out here and not taken
+    from tensorflow-serving-api, which pins an older TensorFlow.
+    """
+    pixels, jpeg = np.full((1, *spec.size, 3), FILL, np.uint8), io.BytesIO()
+    Image.fromarray(pixels[0]).save(jpeg, "JPEG")
+    calls = (
+        ("serving_default", "image_bytes", [jpeg.getvalue()]),
+        (PIXELS_SIGNATURE, "pixels", pixels),
+    )
+    logs = []
+    for signature, name, value in calls:
+        model_spec = _field(3, signature.encode())
+        entry = _field(1, name.encode()) + _field(
+            2, tf.make_tensor_proto(value).SerializeToString()
+        )
+        request = _field(1, model_spec) + _field(2, entry)
+        logs.append(_field(6, _field(1, request)))  # PredictionLog.predict_log.request
+    return logs
+
+
+def _field(number: int, payload: bytes) -> bytes:
+    """A length-delimited protobuf field: `BytesValue`'s own, under another number."""
+    return bytes([number << 3 | 2]) + BytesValue(value=payload).SerializeToString()[1:]

@@ -1,0 +1,42 @@
+"""`evaluate`: a model's accuracy on a split."""
+
+from typing import TYPE_CHECKING, Any
+
+from keras_yolov3.data.checks import with_images
+from keras_yolov3.data.dataset import Dataset, Split
+from keras_yolov3.data.loading import as_dataset
+from keras_yolov3.evaluation.coco import Metrics, coco_metrics
+from keras_yolov3.inference.detections import Detections
+from keras_yolov3.inference.detector import Detector
+from keras_yolov3.loading import Location
+from keras_yolov3.progress import progress
+from keras_yolov3.spec import KEEP_SCORE
+
+if TYPE_CHECKING:
+    from keras_yolov3.model import YOLOv3
+
+
+def evaluate(
+    model: "Location | YOLOv3 | Detector",
+    data: Dataset | Split | Location,
+    split: str = "val",
+    *,
+    images: Location | None = None,
+    data_format: str | None = None,
+    **detector_options: Any,
+) -> Metrics:
+    """COCO metrics of anything that `Detector` opens. Classes are matched by name."""
+    samples = (
+        data
+        if isinstance(data, Split)
+        else with_images(as_dataset(data, images, data_format))[split]
+    )
+    if not isinstance(model, Detector):
+        model = Detector(model, **{"score": KEEP_SCORE} | detector_options)
+    samples = samples.relabelled(model.class_names)
+    return coco_metrics(samples, detect_split(model, samples), model.spec.max_detections)
+
+
+def detect_split(detector: Detector, split: Split) -> list[Detections]:
+    found = detector.each(sample.photo for sample in split)
+    return list(progress(found, f"Detecting in {split.name}", total=len(split)))

@@ -1,0 +1,77 @@
+"""The one result type."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from keras_yolov3.errors import InputError
+from keras_yolov3.geometry.resize import Size
+from keras_yolov3.images import Photo, read_photo
+from keras_yolov3.inference.drawing import draw_boxes
+
+
+def to_xywh(boxes: np.ndarray) -> np.ndarray:
+    """`[n, 4]` corners as left, top, width and height."""
+    return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Detections:
+    """The `n` objects found in one photo, best first. Index it as a NumPy array to filter it."""
+
+    boxes: np.ndarray
+    """`[n, 4]` float32: x1, y1, x2, y2 in the pixels of the upright photo."""
+    scores: np.ndarray
+    """`[n]` float32."""
+    labels: np.ndarray
+    """`[n]` int32 indices into `class_names`."""
+    class_names: tuple[str, ...]
+    size: Size
+    """The upright photo's height and width."""
+
+    def __post_init__(self) -> None:
+        shapes, n = [self.boxes.shape, self.scores.shape, self.labels.shape], len(self.scores)
+        if shapes != [(n, 4), (n,), (n,)]:
+            raise InputError(f"Expected [n, 4] boxes, [n] scores and [n] labels, got {shapes}.")
+
+    @property
+    def names(self) -> list[str]:
+        return [self.class_names[label] for label in self.labels.tolist()]
+
+    @property
+    def xywh(self) -> np.ndarray:
+        """The boxes as COCO has them: left, top, width and height."""
+        return to_xywh(self.boxes)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, which: Any) -> "Detections":
+        rows = np.atleast_1d(np.arange(len(self))[which])
+        return replace(
+            self, boxes=self.boxes[rows], scores=self.scores[rows], labels=self.labels[rows]
+        )
+
+    def __repr__(self) -> str:
+        shown = ", ".join(self.captions[:5]) + (", …" if len(self) > 5 else "")
+        return f"<{len(self)} detections{': ' if shown else ''}{shown}>"
+
+    def draw(self, photo: Photo) -> np.ndarray:
+        """The photo's RGB pixels with these boxes on them."""
+        return draw_boxes(read_photo(photo), self.boxes, self.labels, self.captions)
+
+    def to_supervision(self) -> Any:
+        """As `supervision.Detections`, for its trackers and annotators."""
+        import supervision
+
+        return supervision.Detections(
+            xyxy=self.boxes,
+            confidence=self.scores,
+            class_id=self.labels,
+            data={"class_name": np.array(self.names, str)},
+        )
+
+    @property
+    def captions(self) -> list[str]:
+        return [f"{name} {score:.2f}" for name, score in zip(self.names, self.scores, strict=True)]

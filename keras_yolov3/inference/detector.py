@@ -1,0 +1,130 @@
+"""`Detector`: photos in, `Detections` out, whatever the model's format."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+
+from keras_yolov3.class_names import find_classes
+from keras_yolov3.errors import InputError, suggestion
+from keras_yolov3.geometry.resize import Placement, ResizeMode, Size
+from keras_yolov3.hardware import cores
+from keras_yolov3.images import Photo, read_input
+from keras_yolov3.inference.detections import Detections
+from keras_yolov3.inference.engine import Engine, Rows
+from keras_yolov3.inference.opening import open_engine
+from keras_yolov3.loading import Location
+from keras_yolov3.spec import SHOW_SCORE
+
+if TYPE_CHECKING:
+    from keras_yolov3.model import YOLOv3
+
+_Prepared = tuple[np.ndarray, Placement]
+
+
+class Detector:
+    """Finds objects in photos. One instance may be called from many threads.
+
+    Args:
+        model: A `.keras`, `.tflite` or `.weights` file, a SavedModel folder, a preset, or a
+            `YOLOv3` with the weights that it has now.
+        score: Detections must score over this. An export never goes below its own threshold.
+        classes: Report only the classes with these names.
+        iou, max_detections, size: Override the model's own. They are fixed in an export.
+        resize: Overrides `letterbox` or `stretch`.
+        cfg, names: For Darknet weights, as in `load_model`.
+        threads: For a `.tflite` file. The default is all cores.
+    """
+
+    def __init__(
+        self,
+        model: "Location | YOLOv3",
+        score: float = SHOW_SCORE,
+        *,
+        classes: Sequence[str] | None = None,
+        iou: float | None = None,
+        max_detections: int | None = None,
+        size: int | str | Size | None = None,
+        resize: ResizeMode | None = None,
+        cfg: Location | None = None,
+        names: Location | None = None,
+        threads: int | None = None,
+    ) -> None:
+        settings = {"score": score, "iou": iou, "max_detections": max_detections, "resize": resize}
+        self._start(
+            open_engine(model, cfg=cfg, names=names, threads=threads, size=size, **settings),
+            classes,
+        )
+
+    @classmethod
+    def on(cls, engine: Engine) -> "Detector":
+        """A detector on a runtime that is already open, with that runtime's thresholds."""
+        detector = cls.__new__(cls)
+        detector._start(engine, None)
+        return detector
+
+    def _start(self, engine: Engine, classes: Sequence[str] | None) -> None:
+        self.engine, self.spec, self.class_names = engine, engine.spec, engine.spec.class_names
+        classes = [classes] if isinstance(classes, str) else classes or self.class_names
+        self._reported = np.zeros(len(self.class_names), bool)
+        for name, label in zip(classes, find_classes(classes, self.class_names), strict=True):
+            if label is None:
+                raise InputError(
+                    f"The model has no class {name!r}. {suggestion(name, self.class_names)}"
+                )
+            self._reported[label] = True
+
+    @overload
+    def __call__(self, photos: Photo) -> Detections: ...
+    @overload
+    def __call__(self, photos: list | tuple) -> list[Detections]: ...
+    def __call__(self, photos: Photo | list | tuple) -> Detections | list[Detections]:
+        """Detect in a path, bytes, a uint8 RGB array or a PIL image, or in a list of them."""
+        if isinstance(photos, list | tuple) or (
+            isinstance(photos, np.ndarray) and photos.ndim == 4
+        ):
+            return list(self.each(photos))
+        pixels, placement = self._prepare(photos)
+        return self._detections(self.engine([pixels])[0], placement)
+
+    def each(self, photos: Iterable[Photo]) -> Iterator[Detections]:
+        """Detect in any number of photos, in order, decoding ahead in bounded memory."""
+        for result in self.try_each(photos):
+            if isinstance(result, InputError):
+                raise result
+            yield result
+
+    def try_each(self, photos: Iterable[Photo]) -> Iterator[Detections | InputError]:
+        """As `each`, but a photo that cannot be read gives its error and the rest go on."""
+        photos, size = iter(photos), self.engine.batch_size
+        pending: deque[Future[_Prepared]] = deque()
+        with ThreadPoolExecutor(cores()) as pool:
+            while True:
+                ahead = islice(photos, size + max(size, cores()) - len(pending))
+                pending.extend(pool.submit(self._prepare, photo) for photo in ahead)
+                if not pending:
+                    return
+                yield from self._finish([pending.popleft() for _ in range(min(size, len(pending)))])
+
+    def _finish(self, batch: list[Future[_Prepared]]) -> Iterator[Detections | InputError]:
+        inputs = [job.result()[0] for job in batch if not job.exception()]
+        rows = iter(self.engine(inputs) if inputs else [])
+        for job in batch:
+            try:
+                _, placement = job.result()
+            except InputError as error:
+                yield error
+            else:
+                yield self._detections(next(rows), placement)
+
+    def _prepare(self, photo: Photo) -> _Prepared:
+        return read_input(photo, self.spec.size, self.spec.resize)
+
+    def _detections(self, rows: Rows, placement: Placement) -> Detections:
+        boxes, scores, labels = rows
+        keep = (scores > self.spec.score) & self._reported[labels]
+        boxes = placement.to_photo(boxes[keep])
+        return Detections(boxes, scores[keep], labels[keep], self.class_names, placement.photo)

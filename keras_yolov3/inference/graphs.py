@@ -1,0 +1,67 @@
+"""Runs a Keras model or a SavedModel as a TensorFlow graph."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from keras_yolov3.errors import InputError
+from keras_yolov3.inference.engine import SPEC_FILE, Rows, read_spec
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.model.folding import fold, frozen, run_folded
+from keras_yolov3.model.suppression import detect_batch
+from keras_yolov3.spec import Spec
+
+PIXELS_SIGNATURE = "serving_pixels"
+
+
+class GraphEngine:
+    batch_size = 8
+
+    def __init__(
+        self, function: Callable[[tf.Tensor], Mapping[str, tf.Tensor]], spec: Spec
+    ) -> None:
+        self.function, self.spec = function, spec
+
+    def __call__(self, inputs: Sequence[np.ndarray]) -> list[Rows]:
+        return unpadded(self.function(tf.constant(np.stack(inputs))))
+
+
+def unpadded(outputs: Mapping[str, tf.Tensor]) -> list[Rows]:
+    columns = (outputs[name].numpy() for name in ("boxes", "scores", "labels", "num_detections"))
+    return [
+        (boxes[:n], scores[:n], labels[:n])
+        for boxes, scores, labels, n in zip(*columns, strict=True)
+    ]
+
+
+def keras_engine(model: YOLOv3, spec: Spec, live: bool = False) -> GraphEngine:
+    """With `live`, the engine follows the model's weights as they train, at some cost in speed."""
+
+    def detect(pixels: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = run_folded(model.plan, weights or fold(model), pixels)
+        return detect_batch(outputs, model.heads, spec)._asdict()
+
+    weights = None if live else frozen(model)
+    signature = tf.TensorSpec([None, *spec.size, 3], tf.uint8)
+    return GraphEngine(tf.function(detect, autograph=False).get_concrete_function(signature), spec)
+
+
+class SavedModelEngine(GraphEngine):
+    def __init__(self, folder: Path) -> None:
+        """`folder` is one version, or holds versions, of which the newest is run."""
+        folder = folder / str(versions(folder)[-1]) if versions(folder) else folder
+        if not (spec_file := folder / "assets.extra" / SPEC_FILE).is_file():
+            raise InputError(f"{folder} is not a SavedModel from this package.")
+        spec = read_spec(spec_file.read_bytes(), folder)
+        try:
+            self.loaded = tf.saved_model.load(str(folder))
+        except (OSError, tf.errors.OpError) as error:
+            raise InputError(f"{folder} is damaged: {str(error).splitlines()[0]}") from None
+        super().__init__(self.loaded.signatures[PIXELS_SIGNATURE], spec)
+
+
+def versions(folder: Path) -> list[int]:
+    """The version numbers under a TF Serving base path, in order."""
+    return sorted(int(path.name) for path in folder.glob("*/") if path.name.isdecimal())

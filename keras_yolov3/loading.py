@@ -1,0 +1,84 @@
+"""`load_model`: a trainable model from a file or a preset."""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from keras_yolov3.darknet.presets import PRESETS, fetch
+from keras_yolov3.errors import InputError, suggestion
+from keras_yolov3.geometry.resize import ResizeMode
+
+if TYPE_CHECKING:
+    from keras_yolov3.model import YOLOv3
+
+Location = str | os.PathLike[str]
+
+
+def load_model(
+    model: "Location | YOLOv3",
+    *,
+    cfg: Location | None = None,
+    names: Location | None = None,
+    resize: ResizeMode | None = None,
+) -> "YOLOv3":
+    """Open a `.keras` file, a Darknet `.weights` file or a preset such as `yolov3-coco`.
+
+    Args:
+        cfg: The cfg of Darknet weights, if it is not the one beside them.
+        names: Likewise their class names.
+        resize: Overrides how the model resizes photos.
+    """
+    if isinstance(model, str | os.PathLike):
+        path = model_path(model)
+        if path.suffix.lower() == ".keras":
+            model = _load_keras(path)
+        elif path.suffix.lower() in (".weights", ".backup"):
+            from keras_yolov3.darknet.importing import load_darknet
+
+            model = load_darknet(path, Path(cfg) if cfg else None, Path(names) if names else None)
+        else:
+            raise InputError(
+                f"{path} is not a .keras or .weights file. Exported .tflite files and SavedModel "
+                "folders can be run and evaluated, but not trained or exported again."
+            )
+    elif not hasattr(model, "plan"):
+        raise InputError(f"Expected a YOLOv3 model or a path, got {type(model).__name__}.")
+    if resize:
+        model.spec = model.spec.changed(resize=resize)
+    return model
+
+
+def model_path(model: Location) -> Path:
+    """The file or folder that a model's name stands for. A run's folder means its best model."""
+    path = Path(model)
+    if path.exists():
+        return path / "model.keras" if (path / "model.keras").is_file() else path
+    if str(model) in PRESETS:
+        return fetch(PRESETS[str(model)])
+    hint = suggestion(model, PRESETS) if str(model) == path.stem else ""
+    raise InputError(f"There is no model at {path}. {hint}".strip())
+
+
+def _load_keras(path: Path) -> "YOLOv3":
+    """Nothing in the file is run: only its plan, its spec and its weights are read."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            stored = json.loads(archive.read("config.json"))
+        is_ours = stored["registered_name"] == "keras_yolov3>YOLOv3"
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError):
+        raise InputError(f"{path} is cut off, or is not a .keras file.") from None
+    if not is_ours:
+        raise InputError(f"{path} holds a Keras model, but not a YOLOv3 from this package.")
+
+    from keras_yolov3.model import YOLOv3
+
+    try:
+        model = YOLOv3.from_config(stored["config"])
+        model.load_weights(path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (zipfile.BadZipFile, KeyError, OSError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {str(error).splitlines()[0]}") from None
+    return model

@@ -1,0 +1,102 @@
+"""The layers that hold weights. Tensors are `[batch, height, width, channels]`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_yolov3.architecture.plan import Activation, Conv
+from keras_yolov3.geometry.boxes import Tensor
+
+EPSILON = 1e-5
+"""Darknet's, with which published weights were trained. Keras's default is 1e-3."""
+
+MOMENTUM = 0.9
+"""At Keras's 0.99 the statistics lag so far that a short run detects nothing."""
+
+ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "leaky": lambda x: ops.leaky_relu(x, 0.1),
+    "relu": ops.relu,
+    "linear": lambda x: x,
+    "logistic": ops.sigmoid,
+    "mish": lambda x: x * ops.tanh(ops.softplus(x)),
+    "swish": ops.silu,
+}
+
+
+def convolve(x: Tensor, kernel: Tensor, conv: Conv) -> Tensor:
+    """Darknet's convolution. `kernel` is `[size, size, inputs of a group, filters]`."""
+    # Darknet pads all sides alike. With a stride, "same" pads only below and to the right.
+    padding = "same" if conv.stride == 1 else "valid"
+    if conv.stride > 1 and conv.padding:
+        x = ops.pad(x, [(0, 0), (conv.padding,) * 2, (conv.padding,) * 2, (0, 0)])
+    if conv.groups == 1:
+        return ops.conv(x, kernel, conv.stride, padding)
+    if conv.groups == x.shape[-1]:
+        kernel = ops.reshape(kernel, (conv.size, conv.size, conv.groups, -1))
+        return ops.depthwise_conv(x, kernel, conv.stride, padding)
+    # TensorFlow's own grouped convolution needs XLA on a CPU, which neither export can hold.
+    groups = zip(ops.split(x, conv.groups, -1), ops.split(kernel, conv.groups, -1), strict=True)
+    return ops.concatenate([ops.conv(*group, conv.stride, padding) for group in groups], -1)
+
+
+class FusedBatchNorm(keras.layers.BatchNormalization):
+    """Keras's batch norm, through TensorFlow's single fused op where that is the backend."""
+
+    def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
+        if keras.backend.backend() != "tensorflow" or not (training and self.trainable):
+            return super().call(inputs, training=training)
+        import tensorflow as tf
+
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs, self.gamma, self.beta, epsilon=self.epsilon
+        )
+        for moving, batch in (self.moving_mean, mean), (self.moving_variance, variance):
+            moving.assign(moving * self.momentum + batch * (1 - self.momentum))
+        return outputs
+
+
+class ConvBlock(keras.layers.Layer):
+    """Convolution, then batch norm or a bias, then an activation."""
+
+    def __init__(self, conv: Conv, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.conv = conv
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        conv = self.conv
+        kernel_shape = conv.size, conv.size, shape[-1] // conv.groups, conv.filters
+        # Under batch norm a kernel's scale sets only how fast it learns: small is fast.
+        initializer = keras.initializers.VarianceScaling(1 / 3, "fan_in", "uniform")
+        self.kernel = self.add_weight(kernel_shape, initializer, name="kernel")
+        if conv.batch_norm:
+            self.norm = FusedBatchNorm(
+                momentum=MOMENTUM, epsilon=EPSILON, dtype=self.dtype_policy, name="norm"
+            )
+            self.norm.build((None, None, None, conv.filters))
+        else:
+            self.bias = self.add_weight((conv.filters,), "zeros", name="bias")
+
+    def call(self, x: Tensor, training: bool | None = None) -> Tensor:
+        x = convolve(x, self.kernel, self.conv)
+        x = self.norm(x, training=training) if self.conv.batch_norm else x + self.bias
+        return ACTIVATIONS[self.conv.activation](x)
+
+    def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        height, width = (side and side // self.conv.stride for side in shape[1:3])
+        return shape[0], height, width, self.conv.filters
+
+    def channel_weights(self) -> list[keras.Variable]:
+        """The `[filters]` weights, in the order of Darknet's files."""
+        if not self.conv.batch_norm:
+            return [self.bias]
+        return [self.norm.beta, self.norm.gamma, self.norm.moving_mean, self.norm.moving_variance]
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The kernel and bias of one convolution that does the batch norm's work too."""
+        if not self.conv.batch_norm:
+            return ops.convert_to_tensor(self.kernel), ops.convert_to_tensor(self.bias)
+        beta, gamma, mean, variance = self.channel_weights()
+        scale = gamma * ops.rsqrt(variance + self.norm.epsilon)
+        return self.kernel * scale, beta - mean * scale

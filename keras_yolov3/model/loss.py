@@ -1,0 +1,153 @@
+"""The loss layer.
+
+Axes: B images, N predictors, P positives of an image (padded), C classes.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_yolov3.errors import check_choice
+from keras_yolov3.geometry.boxes import Tensor, area, giou, iou
+from keras_yolov3.geometry.coding import decode_boxes, encode_boxes, placed_anchors
+from keras_yolov3.geometry.grid import Head
+from keras_yolov3.model.decoding import flatten_heads
+
+BoxLoss = Literal["giou", "paper", "squared"]
+ObjectnessTarget = Literal["iou", "one"]
+IgnoreRule = Literal["none", "predicted", "anchor"]
+Divisor = Literal["positives", "images"]
+
+TERMS = ("box", "objectness", "class")
+
+
+@keras.saving.register_keras_serializable("keras_yolov3")
+class YOLOLoss(keras.layers.Layer):
+    """Box, objectness and class costs of a batch, in float32. Each term is logged as a metric.
+
+    Args:
+        box: `giou` costs 1 − GIoU. `paper` is Darknet's cross-entropy on the centre and squared
+            error on tw and th, weighted towards small boxes. `squared` is plain squared error.
+        objectness: A positive's target: the `iou` of its predicted box, or `one`.
+        ignore: Which box excuses a background predictor by overlapping a true box by more than
+            `ignore_iou`: the `predicted` one, the placed `anchor`, or `none`.
+        divide_by: The batch's `positives` or its `images`, counted over all devices.
+        log_heads: How many heads to log a loss for, as `head_0_loss` and so on.
+    """
+
+    def __init__(
+        self,
+        box: BoxLoss = "giou",
+        objectness: ObjectnessTarget = "iou",
+        ignore: IgnoreRule = "none",
+        ignore_iou: float = 0.5,
+        box_weight: float = 2.5,
+        class_weight: float = 0.5,
+        divide_by: Divisor = "positives",
+        log_heads: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs | {"dtype": "float32"})
+        check_choice("box loss", box, get_args(BoxLoss))
+        check_choice("objectness target", objectness, get_args(ObjectnessTarget))
+        check_choice("ignore rule", ignore, get_args(IgnoreRule))
+        check_choice("divisor", divide_by, get_args(Divisor))
+        self.box, self.objectness, self.divide_by = box, objectness, divide_by
+        self.ignore, self.ignore_iou = ignore, ignore_iou
+        self.box_weight, self.class_weight = box_weight, class_weight
+        logged = [*TERMS, *(f"head_{index}" for index in range(log_heads))]
+        self.trackers = [keras.metrics.Mean(f"{name}_loss") for name in logged]
+        self._allow_non_tensor_positional_args = True
+        self.built = True
+
+    @classmethod
+    def paper(cls, **changes: Any) -> "YOLOLoss":
+        """The loss as Darknet computes it. Its targets come from `Assignment.paper()`."""
+        settings: dict[str, Any] = {"box": "paper", "objectness": "one", "ignore": "predicted"}
+        settings |= {"box_weight": 1.0, "class_weight": 1.0, "divide_by": "images"}
+        return cls(**settings | changes)
+
+    def call(
+        self, targets: dict[str, Tensor], outputs: Sequence[Tensor], heads: Sequence[Head]
+    ) -> Tensor:
+        """The loss of raw `outputs`, given `targets` as `data.targets.TargetEncoder` makes them."""
+        logits, table = flatten_heads(outputs, heads)
+        index, true_boxes = ops.maximum(targets["predictors"], 0), targets["boxes"]
+        real = ops.cast(targets["predictors"] >= 0, "float32")  # [B, P], zero for padding
+        t = ops.take_along_axis(logits, index[..., None], axis=1)  # [B, P, 5 + C]
+        predictors = ops.take(table, index, axis=0)
+        boxes = decode_boxes(t, predictors)
+
+        pixels = outputs[0].shape[1] * outputs[0].shape[2] * heads[0].stride ** 2
+        box = self.box_weight * real * self._box_cost(t, boxes, true_boxes, predictors, pixels)
+        fit = ops.stop_gradient(iou(boxes, true_boxes)) if self.objectness == "iou" else 1.0
+        found = real * _bce(fit, t[..., 4])
+        classes = self.class_weight * real * ops.sum(_bce(targets["classes"], t[..., 5:]), -1)
+        background = self._background(targets, logits, table) * _bce(0.0, logits[..., 4])
+
+        count = real if self.divide_by == "positives" else ops.ones_like(real[:, 0])
+        divisor = ops.maximum(_over_all_devices(ops.sum(count)), 1.0)
+        terms = [ops.sum(box), ops.sum(found) + ops.sum(background), ops.sum(classes)]
+        shares = _by_head(box + found + classes, index, background, outputs, heads)
+        for tracker, value in zip(self.trackers, [*terms, *shares], strict=False):
+            tracker.update_state(value / divisor * _over_all_devices(ops.ones(())))
+        return sum(terms) / divisor
+
+    def _box_cost(
+        self, t: Tensor, boxes: Tensor, true_boxes: Tensor, predictors: Tensor, pixels: int
+    ) -> Tensor:
+        if self.box == "giou":
+            return 1 - giou(boxes, true_boxes)
+        xy, wh = encode_boxes(true_boxes, predictors)
+        shape_error = ops.square(t[..., 2:4] - wh)
+        if self.box == "squared":
+            return ops.sum(ops.square(ops.sigmoid(t[..., :2]) - xy) + shape_error, -1)
+        k = 2 - area(true_boxes) / pixels
+        return k * ops.sum(_bce(xy, t[..., :2]) + shape_error / 2, -1)
+
+    def _background(self, targets: dict[str, Tensor], logits: Tensor, table: np.ndarray) -> Tensor:
+        """`[B, N]`: one where a predictor must say that it sees nothing."""
+        background = ops.cast(targets["background"], "float32")
+        if self.ignore == "none":
+            return background
+        if self.ignore == "anchor":
+            boxes = placed_anchors(table)[None]
+        else:
+            boxes = decode_boxes(ops.stop_gradient(logits[..., :4]), table)
+        overlap = ops.max(iou(boxes[:, :, None], targets["boxes"][:, None]), axis=-1)
+        return background * ops.cast(overlap <= self.ignore_iou, "float32")
+
+
+def _bce(target: Tensor, logit: Tensor) -> Tensor:
+    """BCE(target, sigmoid(logit)), in the form that cannot overflow."""
+    return ops.softplus(logit) - target * logit
+
+
+def _by_head(
+    positives: Tensor,
+    index: Tensor,
+    background: Tensor,
+    outputs: Sequence[Tensor],
+    heads: Sequence[Head],
+) -> list[Tensor]:
+    """Each head's sum of the `[B, P]` costs of predictors `index` and the `[B, N]` background's."""
+    sums, start = [], 0
+    for output, head in zip(outputs, heads, strict=True):
+        end = start + output.shape[1] * output.shape[2] * len(head.anchors)
+        own = ops.where(ops.logical_and(index >= start, index < end), positives, 0.0)
+        sums.append(ops.sum(own) + ops.sum(background[:, start:end]))
+        start = end
+    return sums
+
+
+def _over_all_devices(count: Tensor) -> Tensor:
+    """Under `tf.distribute` each replica sees part of the batch. JAX's arrays are global."""
+    if keras.backend.backend() != "tensorflow":
+        return count
+    import tensorflow as tf
+
+    replica = tf.distribute.get_replica_context()
+    return replica.all_reduce("SUM", count) if replica else count

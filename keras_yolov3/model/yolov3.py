@@ -1,0 +1,198 @@
+"""The Keras model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import msgspec
+import numpy as np
+from keras import ops
+
+from keras_yolov3.architecture.catalogue import COCO_ANCHORS, official_plan
+from keras_yolov3.architecture.plan import Plan
+from keras_yolov3.errors import InputError
+from keras_yolov3.geometry.boxes import Tensor
+from keras_yolov3.geometry.grid import Head
+from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
+from keras_yolov3.model.blocks import ConvBlock
+from keras_yolov3.model.loss import YOLOLoss
+from keras_yolov3.model.wiring import LUMA, wire
+from keras_yolov3.spec import FORMAT_VERSION, Spec
+
+OBJECTNESS_PRIOR = -4.0
+"""Nearly every predictor is background, so each starts out saying so."""
+
+
+@keras.saving.register_keras_serializable("keras_yolov3")
+class YOLOv3(keras.Model):
+    """A functional model from RGB pixels, `[batch, height, width, 3]` from 0 to 255, to raw heads.
+
+    Each head is `[batch, rows, columns, anchors * (5 + classes)]`, coarsest first in the official
+    networks. Each anchor's channels are tx, ty, tw, th, objectness and the classes, as logits.
+
+    Args:
+        class_names: The classes, in the order of the labels.
+        architecture: `yolov3`, `yolov3-tiny`, `yolov3-spp`, or any `Plan`.
+        width: Multiplies the channels of a named architecture.
+        size: The input to train and export at: height and width, or one number for a square.
+            The model itself takes any multiples of 32.
+        anchors: Widths and heights in input pixels, smallest first. The default is COCO's.
+        resize: How a photo is brought to `size`: `letterbox` or `stretch`.
+        dtype: A Keras dtype policy, such as `mixed_bfloat16`. The default is the global one.
+    """
+
+    def __init__(
+        self,
+        class_names: Sequence[str],
+        architecture: str | Plan = "yolov3",
+        width: float = 1.0,
+        size: int | str | Size = 416,
+        anchors: Sequence[Sequence[float]] | np.ndarray | None = None,
+        resize: ResizeMode = "letterbox",
+        dtype: str | None = None,
+        name: str = "yolov3",
+    ) -> None:
+        if not hasattr(class_names, "__len__") or isinstance(class_names, str):
+            raise InputError(f"Expected a list of class names, got {class_names!r}.")
+        if isinstance(architecture, str):
+            plan = official_plan(architecture, len(class_names), width)
+            anchors = COCO_ANCHORS[architecture] if anchors is None else anchors
+        else:
+            plan = architecture.for_classes(len(class_names))
+        masks = [yolo.mask for yolo in plan.yolos.values()]
+        fields = {
+            "format_version": FORMAT_VERSION,
+            "class_names": [str(name) for name in class_names],
+            "size": parse_size(size, plan.stride),
+            "resize": resize,
+            "anchors": _checked_anchors(anchors, masks),
+            "masks": masks,
+        }
+        spec = Spec.from_dict(fields, "YOLOv3")
+
+        images = keras.Input((None, None, 3), name="images")
+        x = ops.sum(images * np.float32(LUMA), -1, keepdims=True) if plan.channels == 1 else images
+        x = keras.layers.Rescaling(1 / 255, dtype=dtype, name="rescaling")(x)
+        blocks = {
+            i: ConvBlock(conv, dtype=dtype, name=f"conv_{i}") for i, conv in plan.convs.items()
+        }
+        heads = [ops.cast(head, "float32") for head in wire(plan, x, blocks)]
+        super().__init__(images, heads, name=name)
+        self.dtype_policy = dtype or keras.config.dtype_policy()
+        self.plan, self.spec = plan, spec
+        self._start_as_background()
+
+    @property
+    def class_names(self) -> list[str]:
+        return list(self.spec.class_names)
+
+    @property
+    def size(self) -> Size:
+        return self.spec.size
+
+    @property
+    def anchors(self) -> np.ndarray:
+        return np.array(self.spec.anchors, np.float32)
+
+    @property
+    def heads(self) -> list[Head]:
+        features, anchors = self.plan.features(), self.spec.anchors
+        return [
+            Head(int(features[i].stride), tuple(anchors[a] for a in yolo.mask), yolo.scale_xy)
+            for i, yolo in self.plan.yolos.items()
+        ]
+
+    def blocks(self) -> dict[int, ConvBlock]:
+        """The convolutions by their numbers in the plan, in the plan's order."""
+        by_name = {layer.name: layer for layer in self.layers}
+        return {index: by_name[f"conv_{index}"] for index in self.plan.convs}
+
+    def freeze_backbone(self, frozen: bool = True) -> None:
+        """Hold the backbone's weights and batch-norm statistics still. Call `compile` afterwards."""
+        length = self.plan.backbone_length
+        for index, block in self.blocks().items():
+            if index < length:
+                block.trainable = not frozen
+
+    def compile(self, optimizer: Any = "adam", loss: YOLOLoss | None = None, **kwargs: Any) -> None:
+        """As Keras's `compile`. The loss is a default `YOLOLoss` unless another is given."""
+        if not isinstance(loss, YOLOLoss | None):
+            raise InputError(f"Expected a YOLOLoss, or no loss for the default, got {loss!r}.")
+        super().compile(optimizer, **kwargs)
+        if getattr(self, "loss_layer", None) is not None:
+            self._tracker.untrack(self.loss_layer)
+        self.loss_layer = loss or YOLOLoss()
+
+    def fit(self, *args: Any, shuffle: bool = False, **kwargs: Any) -> keras.callbacks.History:
+        """As Keras's `fit`, on a dataset from `make_pipeline`, which does its own shuffling."""
+        return super().fit(*args, shuffle=shuffle, **kwargs)
+
+    def compute_loss(
+        self,
+        x: Tensor = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Tensor = None,
+        training: bool = True,
+    ) -> Tensor:
+        if not isinstance(y, dict) or "predictors" not in y:
+            raise InputError("Expected encoded targets. Pass the data through make_pipeline first.")
+        loss = self.loss_layer(y, keras.tree.flatten(y_pred), heads=self.heads)
+        return sum(map(self._aggregate_additional_loss, self.losses), loss)
+
+    def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
+        logs = super().compute_metrics(*args, **kwargs)
+        # Across machines Keras averages each log over its first axis, which a scalar lacks.
+        if getattr(getattr(self, "distribute_strategy", None), "cluster_resolver", None):
+            return {name: ops.reshape(value, [1]) for name, value in logs.items()}
+        return logs
+
+    def get_config(self) -> dict[str, Any]:
+        stored = {"spec": self.spec, "plan": self.plan}
+        return {"name": self.name, **msgspec.json.decode(msgspec.json.encode(stored))}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "YOLOv3":
+        spec = Spec.from_dict(config["spec"], "The model")
+        plan = msgspec.convert(config["plan"], Plan)
+        options = {"dtype": config.get("dtype"), "name": config["name"]}
+        model = cls(spec.class_names, plan, size=spec.size, anchors=spec.anchors, **options)
+        model.spec = spec
+        return model
+
+    def get_compile_config(self) -> dict[str, Any]:
+        if not self.compiled:
+            return {}
+        loss = keras.saving.serialize_keras_object(self.loss_layer)
+        return super().get_compile_config() | {"loss": loss}
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_variables)
+
+    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        # Under tf.distribute Keras builds by averaging the replicas' first batches, which fails
+        # across machines and costs a batch. All but the optimiser is built already.
+        if keras.backend.backend() != "tensorflow":
+            super()._maybe_symbolic_build(*args, **kwargs)
+        elif self.compiled and not self.optimizer.built:
+            with self.distribute_strategy.scope():
+                self.optimizer.build(self.trainable_variables)
+
+    def _start_as_background(self) -> None:
+        blocks, row = self.blocks(), 5 + len(self.spec.class_names)
+        for index in self.plan.yolos:
+            block = blocks[index - 1]
+            bias = np.zeros(block.conv.filters, np.float32)
+            bias[4::row] = OBJECTNESS_PRIOR
+            bias.reshape(-1, row)[:, 5:] = -np.log(max(row - 6, 1))  # each class at 1 / classes
+            block.channel_weights()[0].assign(bias)
+            block.kernel.assign(block.kernel * 0.1)
+
+
+def _checked_anchors(anchors: Any, masks: list[tuple[int, ...]]) -> list[list[float]]:
+    needed = max(map(max, masks)) + 1
+    pairs = np.array(anchors if anchors is not None else [], float)
+    if pairs.shape[1:] != (2,) or len(pairs) < needed or not (pairs > 0).all():
+        raise InputError(f"Expected {needed} anchors of positive width and height, got {anchors}.")
+    return pairs.tolist()

@@ -1,0 +1,97 @@
+"""The callbacks with which `train` guards, saves and shows a run."""
+
+import logging
+import math
+import time
+from typing import Any
+
+import keras
+import numpy as np
+from tqdm import tqdm
+
+from keras_yolov3.errors import InputError
+from keras_yolov3.progress import progress
+from keras_yolov3.training.checkpoint import History, save_checkpoint
+from keras_yolov3.training.run_folder import RunFolder
+from keras_yolov3.training.schedule import Schedule
+
+log = logging.getLogger(__name__)
+
+
+class StopOnNonFinite(keras.callbacks.Callback):
+    """Ends the run before anything that is not a number can be saved."""
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._epoch = epoch + 1
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if bad := [name for name, value in logs.items() if not math.isfinite(value)]:
+            self._stop(f"{', '.join(bad)} stopped being finite at step {batch + 1}")
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if bad := [v.path for v in self.model.weights if not np.isfinite(v.numpy()).all()]:
+            self._stop(f"{bad[0]} stopped being finite")
+
+    def _stop(self, cause: str) -> None:
+        rate = float(self.model.optimizer.learning_rate)
+        kept = " The best model and the last checkpoint are kept." if self._epoch > 1 else ""
+        raise InputError(
+            f"Training diverged in epoch {self._epoch}: {cause}, at a learning rate of "
+            f"{rate:.2g}. Try a lower --lr.{kept}"
+        )
+
+
+class Keeper(keras.callbacks.Callback):
+    """After each epoch, saves the model if it is the best so far, then the checkpoint and log."""
+
+    def __init__(self, run: RunFolder, schedule: Schedule, history: History) -> None:
+        super().__init__()
+        self.run, self.schedule, self.history = run, schedule, history
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        best = all(logs["val_ap"] >= earlier["val_ap"] for earlier in self.history)
+        if best:
+            self.run.save_model(self.model)
+        row = {"epoch": epoch + 1, "seconds": self.schedule.elapsed()}
+        self.history.append(row | {name: float(value) for name, value in logs.items()})
+        save_checkpoint(self.run.checkpoint, self.model, self.history, self.schedule.progress >= 1)
+        self.run.save_log(self.history)
+        log.info(
+            "Epoch %d: loss %.3f, AP %.3f, AP50 %.3f%s",
+            *(epoch + 1, logs["loss"], logs["val_ap"], logs["val_ap50"], " (best)" if best else ""),
+        )
+
+
+class ProgressBar(keras.callbacks.Callback):
+    """One bar for the whole run, and an early word on how long that will be."""
+
+    _TIMED_STEPS = 3
+
+    def __init__(self, schedule: Schedule) -> None:
+        super().__init__()
+        self.schedule, self._steps = schedule, 0
+        self._bar: tqdm | None = None
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        done, self._steps = self.schedule.progress, self._steps + 1
+        if self._bar is None:  # timing starts after the first step, which also builds the graph
+            layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+            self._bar = progress(
+                None, "Training", total=1, initial=done, bar_format=layout, smoothing=0, miniters=0
+            )
+            self._first = time.monotonic(), done
+        self._bar.set_postfix_str(f"loss {logs['loss']:.3f}", refresh=False)
+        self._bar.update(max(0, done - self._bar.n - 1e-9))
+        if self._steps == 1 + self._TIMED_STEPS and done < 1:
+            seconds = (time.monotonic() - self._first[0]) * (1 - done) / (done - self._first[1])
+            log.info("Training will take about %s, and validation a little more.", _spoken(seconds))
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def _spoken(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"

@@ -1,0 +1,85 @@
+"""A recipe as calls to `model.compile` and `model.fit`."""
+
+from importlib.util import find_spec
+
+import keras
+import msgspec
+import tensorflow as tf
+
+from keras_yolov3.data.batches import Batches
+from keras_yolov3.data.dataset import Dataset
+from keras_yolov3.data.pipeline import split_batches, with_targets
+from keras_yolov3.model import YOLOLoss, YOLOv3
+from keras_yolov3.training.callbacks import Keeper, ProgressBar, StopOnNonFinite
+from keras_yolov3.training.checkpoint import Checkpoint
+from keras_yolov3.training.devices import distributed, is_chief
+from keras_yolov3.training.optimizers import make_optimizer
+from keras_yolov3.training.recipe import Recipe
+from keras_yolov3.training.run_folder import RunFolder
+from keras_yolov3.training.schedule import Schedule
+from keras_yolov3.training.validation import MeanAveragePrecision
+
+_ENDLESS = 10**9
+
+
+def fit(
+    model: YOLOv3,
+    data: Dataset,
+    recipe: Recipe,
+    run: RunFolder,
+    strategy: tf.distribute.Strategy,
+    checkpoint: Checkpoint | None,
+) -> None:
+    """Train to the end of a recipe that has no None left, from the checkpoint if there is one."""
+    assert recipe.batch_size and recipe.output_boost, "the recipe must be settled"
+    history = list(checkpoint.history) if checkpoint else []
+    epochs, replicas = recipe.epochs or _ENDLESS, strategy.num_replicas_in_sync
+    schedule = Schedule(recipe.lr, recipe.warmup, recipe.decay, recipe.minutes, epochs)
+    schedule.seconds = history[-1]["seconds"] if history else 0.0
+    batches = Batches(
+        data["train"].relabelled(model.class_names),
+        model.size,
+        model.spec.resize,
+        recipe.batch_size // replicas,
+        recipe.augmentation,
+        recipe.seed,
+        recipe.cache_megabytes,
+        replicas,
+    )
+    pipeline = distributed(
+        strategy, batches, lambda: with_targets(split_batches(batches), model, recipe.assignment)
+    )
+
+    def steer(epoch: int, logs: object) -> None:
+        batches.epoch = epoch
+        if schedule.progress >= (recipe.mosaic_until or 0):
+            batches.augmentation = msgspec.structs.replace(recipe.augmentation, mosaic=0.0)
+
+    bar = ProgressBar(schedule)
+    callbacks = [schedule, keras.callbacks.LambdaCallback(on_epoch_begin=steer), StopOnNonFinite()]
+    if is_chief(strategy):
+        callbacks += [MeanAveragePrecision(data["val"]), Keeper(run, schedule, history), bar]
+        if find_spec("tensorboard"):
+            callbacks.append(keras.callbacks.TensorBoard(str(run.tensorboard), write_graph=False))
+
+    done = len(history)
+    try:
+        for frozen, start, end in (
+            (True, 0, min(recipe.freeze, epochs)),
+            (False, recipe.freeze, epochs),
+        ):
+            if max(start, done) >= end or schedule.progress >= 1:
+                continue
+            with strategy.scope():
+                model.freeze_backbone(frozen)
+                optimizer = make_optimizer(
+                    model, recipe.optimizer, recipe.weight_decay, recipe.output_boost
+                )
+                model.compile(optimizer, YOLOLoss(**recipe.loss))
+                if checkpoint and done > start:
+                    checkpoint.restore_optimizer(model)
+            model.fit(
+                pipeline, initial_epoch=max(start, done), epochs=end, callbacks=callbacks, verbose=0
+            )
+    finally:
+        bar.close()

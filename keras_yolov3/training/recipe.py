@@ -1,0 +1,122 @@
+"""Every setting of a training run, with the defaults."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import yaml
+from msgspec import Meta, field
+
+from keras_yolov3.data.augmentation import Augmentation, Share
+from keras_yolov3.data.batches import CACHE_MEGABYTES
+from keras_yolov3.data.targets import Assignment
+from keras_yolov3.errors import InputError, check_choice, check_format_version
+from keras_yolov3.geometry.resize import ResizeMode, Size
+from keras_yolov3.model import YOLOLoss
+from keras_yolov3.reading import MAX_SETTINGS_BYTES, read_text
+
+FORMAT_VERSION = 1
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True):
+    """What `train` does. A None is settled from the data, the model or the machine."""
+
+    format_version: int = FORMAT_VERSION
+
+    model: str = "yolov3"
+    """An architecture or a `.cfg` to train from scratch, or a model to fine-tune."""
+    weights: str | None = None
+    """A file to fill the first layers from, such as `darknet53.conv.74`."""
+    cfg: str | None = None
+    names: str | None = None
+    width: Positive = 1.0
+    size: int | str | Size | None = None
+    resize: ResizeMode | None = None
+    anchors: tuple[tuple[Positive, Positive], ...] | None = None
+
+    epochs: Count | None = None
+    minutes: Positive | None = None
+    batch_size: Count | None = None
+    """Over all devices."""
+    freeze: Annotated[int, Meta(ge=0)] = 0
+    """For how many epochs the backbone is held still."""
+    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    lr: Positive = 2e-3
+    output_boost: Positive | None = None
+    """How many times faster the output convolutions learn."""
+    weight_decay: Amount = 0.05
+    warmup: Share = 0.1
+    decay: Literal["cosine", "steps"] = "cosine"
+
+    augmentation: Augmentation = field(default_factory=Augmentation)
+    mosaic_until: Share | None = None
+    """The share of the run after which there is no more mosaic."""
+    assignment: Assignment = field(default_factory=Assignment)
+    loss: dict[str, Any] = field(default_factory=dict)
+    """Arguments of `YOLOLoss`."""
+
+    precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] | None = None
+    cache_megabytes: Amount = CACHE_MEGABYTES
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> "Recipe":
+        try:
+            settings = yaml.safe_load(read_text(Path(path), MAX_SETTINGS_BYTES))
+        except (yaml.YAMLError, RecursionError) as error:
+            raise InputError(f"{path} is not valid YAML: {error}") from None
+        return cls._checked(settings or {}, path)
+
+    def changed(self, **changes: Any) -> "Recipe":
+        """A validated copy with those changes that are not None."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        plain = msgspec.to_builtins({**msgspec.structs.asdict(self), **given}, enc_hook=_plain)
+        return self._checked(plain, "The recipe")
+
+    def to_yaml(self) -> str:
+        plain = msgspec.json.decode(msgspec.json.encode(self))
+        return yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+    @classmethod
+    def _checked(cls, settings: Any, source: object) -> "Recipe":
+        if not isinstance(settings, dict):
+            raise InputError(f"{source} is not a recipe: expected lines of `key: value`.")
+        check_format_version(source, settings.get("format_version", 1), FORMAT_VERSION)
+        try:
+            _check_keys(settings)
+            # Not strict, because YAML reads 1e-3 as text.
+            recipe = msgspec.convert(settings, cls, strict=False)
+            loss = {
+                k: msgspec.convert(v, _LOSS_TYPES[k], strict=False) for k, v in recipe.loss.items()
+            }
+        except (msgspec.ValidationError, InputError) as error:
+            raise InputError(f"{source}: {str(error).replace('$.', '')}") from None
+        return msgspec.structs.replace(recipe, loss=loss)
+
+
+_LOSS_TYPES = {
+    k: v for k, v in YOLOLoss.__init__.__annotations__.items() if k not in ("kwargs", "return")
+}
+_KEYS = {
+    "augmentation": Augmentation.__struct_fields__,
+    "assignment": Assignment.__struct_fields__,
+    "loss": tuple(_LOSS_TYPES),
+}
+
+
+def _check_keys(settings: dict) -> None:
+    for key, value in settings.items():
+        check_choice("setting", key, Recipe.__struct_fields__)
+        if key in _KEYS and isinstance(value, dict):
+            for inner in value:
+                check_choice(f"{key} setting", inner, _KEYS[key])
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else os.fspath(value)

@@ -1,0 +1,104 @@
+"""A run's report: one HTML file that needs nothing else."""
+
+import base64
+import io
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+from keras_yolov3.data.dataset import Sample, Split
+from keras_yolov3.evaluation.coco import coco_metrics
+from keras_yolov3.evaluation.evaluate import detect_split
+from keras_yolov3.evaluation.mistakes import THRESHOLDS, Mistakes, find_mistakes
+from keras_yolov3.images import read_resized
+from keras_yolov3.inference.detections import Detections
+from keras_yolov3.inference.detector import Detector
+from keras_yolov3.inference.drawing import draw_boxes
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.output import staged
+from keras_yolov3.spec import KEEP_SCORE
+from keras_yolov3.training.checkpoint import History
+
+_WORST_PICTURES = 6
+_MATRIX_CLASSES = 30
+_PICTURE_SIZE = 560, 560
+
+
+def write_report(path: Path, model: YOLOv3, split: Split, history: History, recipe: str) -> None:
+    split = split.relabelled(model.class_names)
+    detections = detect_split(Detector(model, KEEP_SCORE), split)
+    mistakes = find_mistakes(split, detections)
+    objects = mistakes.confusion.sum(axis=1)
+    shown = [*np.sort(np.argsort(-objects[:-1], kind="stable")[:_MATRIX_CLASSES]), -1]
+    names = [*split.class_names, "nothing"]
+    worst = [i for i in np.argsort(-mistakes.per_image)[:_WORST_PICTURES] if mistakes.per_image[i]]
+
+    template = files(__package__).joinpath("report.html").read_text("utf-8")
+    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        title=path.resolve().parent.name,
+        split=split,
+        metrics=coco_metrics(split, detections, model.spec.max_detections),
+        threshold=mistakes.threshold,
+        history=history,
+        best=max(reversed(history), key=lambda row: row["val_ap"]),
+        curves=_curves(history, mistakes),
+        classes=zip(names, objects, mistakes.precision, mistakes.recall, strict=False),
+        matrix=[(names[i], mistakes.confusion[i, shown].tolist()) for i in shown],
+        worst=[
+            (
+                split[i].name,
+                mistakes.per_image[i],
+                _pictures(split[i], detections[i], mistakes.threshold),
+            )
+            for i in worst
+        ],
+        recipe=recipe,
+    )
+    with staged(path) as draft:
+        draft.write_text(page, "utf-8", errors="replace")
+
+
+def _curves(history: History, mistakes: Mistakes) -> str:
+    figure = Figure((12, 3.3), layout="constrained")
+    loss, accuracy, f1 = figure.subplots(1, 3)
+    epochs = [row["epoch"] for row in history]
+    for term in "box", "objectness", "class":
+        loss.plot(epochs, [row[f"{term}_loss"] for row in history], ".-", label=term)
+    for key, label in ("val_ap50", "AP50"), ("val_ap", "AP"):
+        accuracy.plot(epochs, [row[key] for row in history], ".-", label=label)
+    f1.plot(THRESHOLDS, mistakes.f1)
+    f1.axvline(mistakes.threshold, color="grey", linestyle=":", label=f"best: {mistakes.threshold}")
+    loss.set(title="Training loss", xlabel="epoch", ylim=(0, None))
+    accuracy.set(title="Validation accuracy", xlabel="epoch", ylim=(0, 1.02))
+    f1.set(title="F1", xlabel="score threshold", xlim=(0, 1), ylim=(0, 1.02))
+    for axes in loss, accuracy:
+        axes.locator_params("x", integer=True, min_n_ticks=1)
+    for axes in figure.axes:
+        axes.legend(frameon=False)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(file := io.BytesIO(), format="png", dpi=130)
+    return _data_url("png", file)
+
+
+def _pictures(sample: Sample, found: Detections, threshold: float) -> list[str]:
+    """The photo with its labels, and with its detections."""
+    pixels, placement = read_resized(sample.photo, _PICTURE_SIZE, "letterbox")
+    scale, found = placement.inner[1] / placement.photo[1], found[found.scores > threshold]
+    names = [found.class_names[label] for label in sample.labels]
+    urls = []
+    for boxes, labels, captions in (
+        (sample.boxes, sample.labels, names),
+        (found.boxes, found.labels, found.captions),
+    ):
+        drawn = draw_boxes(pixels, boxes * scale, labels, captions)
+        Image.fromarray(drawn).save(file := io.BytesIO(), "JPEG", quality=85)
+        urls.append(_data_url("jpeg", file))
+    return urls
+
+
+def _data_url(kind: str, file: io.BytesIO) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"

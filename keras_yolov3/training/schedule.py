@@ -1,0 +1,75 @@
+"""The learning rate over a run that is measured in steps, in minutes, or in both."""
+
+import math
+import time
+from typing import Any, Literal
+
+import keras
+
+from keras_yolov3.errors import InputError
+
+_FINAL_RATE = 0.02
+
+
+class Schedule(keras.callbacks.Callback):
+    """Warms the learning rate up to `peak` and decays it, over however long the `fit` is.
+
+    Args:
+        peak: The highest learning rate.
+        warmup: The share of the run that it takes to get there.
+        decay: `cosine`, or Darknet's `steps`: a quartic warm-up, then a tenth at 80% and at 90%.
+        minutes: Fit the whole schedule into this time, and then stop, if the epochs take longer.
+        epochs: The length of the run, if it is made of several calls to `fit`.
+    """
+
+    def __init__(
+        self,
+        peak: float = 2e-3,
+        warmup: float = 0.1,
+        decay: Literal["cosine", "steps"] = "cosine",
+        minutes: float | None = None,
+        epochs: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.peak, self.warmup, self.decay = peak, warmup, decay
+        self.minutes, self.epochs = minutes, epochs
+        self.progress = 0.0
+        """From 0 to 1."""
+        self.seconds = 0.0
+        """Spent so far. Set it to carry on from an earlier run."""
+
+    def rate(self, progress: float) -> float:
+        warm = min(1.0, progress / self.warmup) if self.warmup else 1.0
+        if self.decay == "steps":
+            return self.peak * warm**4 * 0.1 ** ((progress > 0.8) + (progress > 0.9))
+        cosine = (1 + math.cos(math.pi * progress)) / 2
+        return self.peak * warm * (_FINAL_RATE + (1 - _FINAL_RATE) * cosine)
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._started, self._steps = time.monotonic() - self.seconds, self.params["steps"]
+        if not self._steps and not self.minutes:
+            raise InputError("The dataset's length is unknown: give `fit` its steps_per_epoch.")
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._epoch = epoch
+        self._advance(0)
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._advance(batch + 1)
+        self.model.optimizer.learning_rate = self.rate(self.progress)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if self.minutes and self.seconds >= 60 * self.minutes:
+            self.model.stop_training = True
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        logs["learning_rate"] = self.rate(self.progress)
+
+    def _advance(self, steps: int) -> None:
+        self.seconds = self.elapsed()
+        epochs = self._epoch + (steps / self._steps if self._steps else 0)
+        by_time = self.seconds / (60 * self.minutes) if self.minutes else 0
+        self.progress = min(1.0, max(epochs / (self.epochs or self.params["epochs"]), by_time))
