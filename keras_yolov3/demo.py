@@ -19,7 +19,7 @@ from keras_yolov3.training.train import train
 
 log = logging.getLogger(__name__)
 
-EPOCHS = 12
+EPOCHS = 8
 _COUNTS = {"train": 320, "val": 32, "test": 48}
 _PHOTO_SIZE = 240, 320
 

@@ -44,7 +44,7 @@ class YOLOLoss(keras.layers.Layer):
         objectness: ObjectnessTarget = "iou",
         ignore: IgnoreRule = "none",
         ignore_iou: float = 0.5,
-        box_weight: float = 2.5,
+        box_weight: float = 5.0,
         class_weight: float = 0.5,
         divide_by: Divisor = "positives",
         log_heads: int = 0,

@@ -31,7 +31,8 @@ def fit(
     checkpoint: Checkpoint | None,
 ) -> None:
     """Train to the end of a recipe that has no None left, from the checkpoint if there is one."""
-    assert recipe.batch_size and recipe.output_boost, "the recipe must be settled"
+    augmentation = recipe.augmentation
+    assert recipe.batch_size and recipe.output_boost and augmentation, "the recipe must be settled"
     history = list(checkpoint.history) if checkpoint else []
     epochs, replicas = recipe.epochs or _ENDLESS, strategy.num_replicas_in_sync
     schedule = Schedule(recipe.lr, recipe.warmup, recipe.decay, recipe.minutes, epochs)
@@ -41,7 +42,7 @@ def fit(
         model.size,
         model.spec.resize,
         recipe.batch_size // replicas,
-        recipe.augmentation,
+        augmentation,
         recipe.seed,
         recipe.cache_megabytes,
         replicas,
@@ -52,8 +53,8 @@ def fit(
 
     def steer(epoch: int, logs: object) -> None:
         batches.epoch = epoch
-        if schedule.progress >= (recipe.mosaic_until or 0):
-            batches.augmentation = msgspec.structs.replace(recipe.augmentation, mosaic=0.0)
+        if schedule.progress >= recipe.mosaic_until:
+            batches.augmentation = msgspec.structs.replace(augmentation, mosaic=0.0)
 
     bar = ProgressBar(schedule)
     callbacks = [schedule, keras.callbacks.LambdaCallback(on_epoch_begin=steer), StopOnNonFinite()]

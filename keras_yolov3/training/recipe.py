@@ -55,9 +55,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     warmup: Share = 0.1
     decay: Literal["cosine", "steps"] = "cosine"
 
-    augmentation: Augmentation = field(default_factory=Augmentation)
-    mosaic_until: Share | None = None
-    """The share of the run after which there is no more mosaic."""
+    augmentation: Augmentation | None = None
+    mosaic_until: Share = 0.75
+    """The share of the run after which there is no more mosaic, so that it ends on whole photos."""
     assignment: Assignment = field(default_factory=Assignment)
     loss: dict[str, Any] = field(default_factory=dict)
     """Arguments of `YOLOLoss`."""

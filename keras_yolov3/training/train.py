@@ -1,17 +1,20 @@
 """`train`: from labelled photos to a run folder."""
 
 import logging
+import math
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from keras_yolov3.data.augmentation import Augmentation
 from keras_yolov3.data.checks import check_images
 from keras_yolov3.data.dataset import Dataset
 from keras_yolov3.data.loading import as_dataset, check_outside
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
+from keras_yolov3.hardware import cores
 from keras_yolov3.loading import Location, load_model
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.checkpoint import Checkpoint
@@ -26,6 +29,10 @@ log = logging.getLogger(__name__)
 
 EPOCHS = 50
 _FEW_PHOTOS = 2000
+_SHORT_RUN = 2000
+"""A run that sees fewer photos than this needs more and bolder steps to get anywhere."""
+_MOSAIC_EPOCHS = 20
+"""Mosaic pays once a model sees each photo often enough to learn it by heart."""
 
 
 def train(
@@ -116,7 +123,8 @@ def _requested(
 def _settled(recipe: Recipe, photos: int, strategy: tf.distribute.Strategy) -> Recipe:
     """Fill in what depends on the run's length and on the machine."""
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
-    short = epochs is not None and epochs * photos < 2000
+    passes = min(epochs or math.inf, (recipe.minutes or math.inf) * _photos_a_minute() / photos)
+    short = passes * photos < _SHORT_RUN
     replicas = strategy.num_replicas_in_sync
     batch_size = recipe.batch_size or (4 if short else 8) * replicas
     if batch_size % replicas:
@@ -127,8 +135,14 @@ def _settled(recipe: Recipe, photos: int, strategy: tf.distribute.Strategy) -> R
         epochs=epochs,
         batch_size=batch_size,
         output_boost=recipe.output_boost or (5 if short else 1),
+        augmentation=recipe.augmentation or Augmentation(mosaic=float(passes >= _MOSAIC_EPOCHS)),
         precision=recipe.precision or fastest_precision(),
     )
+
+
+def _photos_a_minute() -> int:
+    """Roughly, to tell a short run from a long one before it starts."""
+    return 20_000 if tf.config.list_physical_devices("GPU") else 250 * cores()
 
 
 def _suggest_faster(recipe: Recipe, photos: int) -> None:
