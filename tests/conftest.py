@@ -1,10 +1,20 @@
+import json
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import keras_yolov3 as yolo
+from keras_yolov3.cli.main import main
+from keras_yolov3.data.shapes import write_shapes
+from keras_yolov3.hardware import prefer_onednn
+from tools import peers
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+prefer_onednn()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -28,3 +38,84 @@ def shared(need):
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     need(folder.is_dir(), "../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def peer(need):
+    """`peer(name, script, *args)` runs Python in a peer's environment and returns its JSON."""
+
+    def run(name, script, *args):
+        python = need(peers.find(name), f"`python -m tools.peers {name}`")
+        # MediaPipe reports usage to an outside host, so it runs with no network.
+        alone = ["unshare", "--map-root-user", "--net"]
+        alone = alone if name == "mediapipe" else []
+        need(
+            not alone
+            or (shutil.which("unshare") and not subprocess.run([*alone, "true"]).returncode),
+            "`unshare --net`",
+        )
+        command = [*alone, python, "-I", script, *args]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stderr[-3000:]
+        return json.loads(done.stdout.splitlines()[-1])
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def darknet(need):
+    """The folder of Debian's darknet package."""
+    folder = Path("/usr/share/darknet")
+    need(folder.is_dir(), "Debian's darknet package")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    """A small drawn dataset's folder."""
+    folder = tmp_path_factory.mktemp("data") / "shapes"
+    write_shapes(folder, {"train": 48, "val": 12, "test": 6}, (120, 160))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def photos(shapes):
+    return sorted(shapes.glob("val/images/*"))
+
+
+@pytest.fixture(scope="session")
+def run(shapes, tmp_path_factory):
+    """The folder of a small run that has learnt the shapes."""
+    folder = tmp_path_factory.mktemp("runs") / "run"
+    yolo.train(
+        shapes, folder, model="yolov3-tiny", width=0.25, size=128, epochs=18, precision="float32"
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def saved_model(run, tmp_path_factory):
+    return yolo.export(run / "model.keras", tmp_path_factory.mktemp("served"), "savedmodel").path
+
+
+@pytest.fixture(scope="session")
+def int8_file(run, shapes, tmp_path_factory):
+    path = tmp_path_factory.mktemp("int8") / "int8.tflite"
+    return yolo.export(run / "model.keras", path, quantize="int8", data=shapes).path
+
+
+@pytest.fixture(scope="session")
+def fastest(shared):
+    """Real trained weights, on COCO's classes."""
+    return shared / "yolo-fastest" / "yolo-fastest-1.1-xl.weights"
+
+
+@pytest.fixture
+def cli(capsys):
+    """`cli(*arguments)` runs a command here, and returns its status, output and errors."""
+
+    def call(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return call

@@ -50,7 +50,8 @@ def find_mistakes(split: Split, detections: Sequence[Detections]) -> Mistakes:
     kept = scores > THRESHOLDS[:, None]
     hits = (kept & (truth == named)).sum(axis=1)
     f1 = 2 * hits / (kept.sum(axis=1) + (truth != nothing).sum()).clip(min=1)
-    threshold = float(THRESHOLDS[f1.argmax()])
+    tied = THRESHOLDS[f1 == f1.max()]
+    threshold = float(tied[len(tied) // 2])
 
     confusion, per_image = np.zeros((nothing + 1, nothing + 1), int), []
     for pair, overlap in zip(pairs, overlaps, strict=True):

@@ -4,7 +4,7 @@ Axes: B images, N predictors, P positives of an image (padded), C classes.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Any, Literal, get_args, get_type_hints
 
 import keras
 import numpy as np
@@ -60,7 +60,7 @@ class YOLOLoss(keras.layers.Layer):
         self.box_weight, self.class_weight = box_weight, class_weight
         logged = [*TERMS, *(f"head_{index}" for index in range(log_heads))]
         self.trackers = [keras.metrics.Mean(f"{name}_loss") for name in logged]
-        self._allow_non_tensor_positional_args = True
+        self.log_heads = log_heads
         self.built = True
 
     @classmethod
@@ -69,6 +69,14 @@ class YOLOLoss(keras.layers.Layer):
         settings: dict[str, Any] = {"box": "paper", "objectness": "one", "ignore": "predicted"}
         settings |= {"box_weight": 1.0, "class_weight": 1.0, "divide_by": "images"}
         return cls(**settings | changes)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Every argument that this layer was made with."""
+        return {name: getattr(self, name) for name in SETTING_TYPES}
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, **self.settings}
 
     def call(
         self, targets: dict[str, Tensor], outputs: Sequence[Tensor], heads: Sequence[Head]
@@ -119,6 +127,10 @@ class YOLOLoss(keras.layers.Layer):
             boxes = decode_boxes(ops.stop_gradient(logits[..., :4]), table)
         overlap = ops.max(iou(boxes[:, :, None], targets["boxes"][:, None]), axis=-1)
         return background * ops.cast(overlap <= self.ignore_iou, "float32")
+
+
+SETTING_TYPES = get_type_hints(YOLOLoss.__init__)
+del SETTING_TYPES["kwargs"], SETTING_TYPES["return"]
 
 
 def _bce(target: Tensor, logit: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ def suppress(boxes: tf.Tensor, scores: tf.Tensor, spec: Spec) -> Found:
     """
     # The builtin NMS knows one class, so each class gets a square of its own along a diagonal.
     # Boxes are cut off a whole input beyond the edges, to keep them inside their squares.
-    unit = 2.0 ** np.ceil(np.log2(max(spec.size)))
+    unit = 2.0 ** (max(spec.size) - 1).bit_length()  # a power of two, to divide without rounding
     inside = tf.clip_by_value(boxes / unit, -1.0, 2.0)
     squares = 4 * np.arange(len(spec.class_names), dtype=np.float32)[:, None]
     pair_boxes = tf.reshape(tf.reshape(inside, [1, -1]) + squares, [-1, 4])

@@ -13,7 +13,7 @@ from keras_yolov3.data.batches import CACHE_MEGABYTES
 from keras_yolov3.data.targets import Assignment
 from keras_yolov3.errors import InputError, check_choice, check_format_version
 from keras_yolov3.geometry.resize import ResizeMode, Size
-from keras_yolov3.model import YOLOLoss
+from keras_yolov3.model.loss import SETTING_TYPES
 from keras_yolov3.reading import MAX_SETTINGS_BYTES, read_text
 
 FORMAT_VERSION = 1
@@ -93,20 +93,18 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
             # Not strict, because YAML reads 1e-3 as text.
             recipe = msgspec.convert(settings, cls, strict=False)
             loss = {
-                k: msgspec.convert(v, _LOSS_TYPES[k], strict=False) for k, v in recipe.loss.items()
+                k: msgspec.convert(v, SETTING_TYPES[k], strict=False)
+                for k, v in recipe.loss.items()
             }
         except (msgspec.ValidationError, InputError) as error:
             raise InputError(f"{source}: {str(error).replace('$.', '')}") from None
         return msgspec.structs.replace(recipe, loss=loss)
 
 
-_LOSS_TYPES = {
-    k: v for k, v in YOLOLoss.__init__.__annotations__.items() if k not in ("kwargs", "return")
-}
 _KEYS = {
     "augmentation": Augmentation.__struct_fields__,
     "assignment": Assignment.__struct_fields__,
-    "loss": tuple(_LOSS_TYPES),
+    "loss": tuple(SETTING_TYPES),
 }
 
 

@@ -16,7 +16,7 @@ from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
 from keras_yolov3.hardware import cores
 from keras_yolov3.loading import Location, load_model
-from keras_yolov3.model import YOLOv3
+from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.training.checkpoint import Checkpoint
 from keras_yolov3.training.devices import choose_strategy, fastest_precision, is_chief
 from keras_yolov3.training.fitting import fit
@@ -136,6 +136,7 @@ def _settled(recipe: Recipe, photos: int, strategy: tf.distribute.Strategy) -> R
         batch_size=batch_size,
         output_boost=recipe.output_boost or (5 if short else 1),
         augmentation=recipe.augmentation or Augmentation(mosaic=float(passes >= _MOSAIC_EPOCHS)),
+        loss=YOLOLoss(**recipe.loss).settings,
         precision=recipe.precision or fastest_precision(),
     )
 

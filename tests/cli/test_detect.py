@@ -1,0 +1,113 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import keras_yolov3 as yolo
+from keras_yolov3.inference.sources import detect_in, find_sources
+from tests.support import rows
+from tools import peers
+
+
+def write_video(path, photos, frames):
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 12, (160, 120))
+    pictures = [cv2.imread(str(photo)) for photo in photos]
+    for number in range(frames):
+        video.write(pictures[number % len(pictures)])
+    video.release()
+    return path
+
+
+@pytest.fixture
+def model(run):
+    return run / "model.tflite"
+
+
+def test_json_lines_come_in_input_order(cli, model, photos):
+    status, out, _ = cli("detect", model, photos[3], photos[0].parent / "*_00[01].jpg", "--json")
+    lines = [json.loads(line) for line in out.splitlines()]
+    assert (status, [line["source"] for line in lines]) == (0, [str(photos[i]) for i in (3, 0, 1)])
+    found = yolo.Detector(model)(photos[3])
+    assert (lines[0]["width"], lines[0]["height"]) == (160, 120)
+    assert lines[0]["detections"][0] == {
+        "box": pytest.approx(found.boxes[0].tolist(), abs=0.01),
+        "label": found.labels[0],
+        "name": found.names[0],
+        "score": pytest.approx(found.scores[0], abs=1e-5),
+    }
+
+
+def test_same_names_stay_apart_and_a_bad_file_stops_nothing(cli, model, photos, tmp_path):
+    for name, photo in zip(["a/x.jpg", "a/x.PNG", "b [1]/x.jpg"], photos, strict=False):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(photo, tmp_path / name)
+    (tmp_path / "a" / "bad.jpg").write_text("no")
+    command = "detect", model, tmp_path, "--out", tmp_path / "out"
+    status, out, err = cli(*command)
+    assert (status, len(out.splitlines())) == (2, 3)
+    assert "bad.jpg" in err
+    written = sorted(
+        path.relative_to(tmp_path / "out").as_posix() for path in tmp_path.glob("out/*/*")
+    )
+    assert written == ["a/x-2.jpg", "a/x.jpg", "b [1]/x.jpg"]
+    assert "--overwrite" in cli(*command)[2]
+    assert len(cli(*command, "--overwrite")[1].splitlines()) == 3
+    assert (
+        "one of the inputs"
+        in cli("detect", model, tmp_path / "b [1]", "--out", tmp_path / "b [1]", "--overwrite")[2]
+    )
+
+
+def test_saved_labels_load_as_a_dataset_and_agree_with_the_coco_results(
+    cli, model, photos, tmp_path
+):
+    assert (
+        cli("detect", model, photos[0].parent, "--out", tmp_path, "--save", "yolo", "coco", "json")[
+            0
+        ]
+        == 0
+    )
+    data = yolo.load_dataset(tmp_path, images=photos[0].parent, data_format="yolo")
+    (sample,) = (s for split in data for s in data[split] if s.name == photos[0].name)
+    boxes, _, labels = rows(yolo.Detector(model)(photos[0]))
+    np.testing.assert_allclose(sample.boxes, boxes, atol=0.01)
+    first = json.loads((tmp_path / "results.json").read_text())[0]
+    assert (first["image_id"], first["category_id"]) == (photos[0].stem, labels[0] + 1)
+    np.testing.assert_allclose(
+        first["bbox"], [*boxes[0, :2], *(boxes[0, 2:] - boxes[0, :2])], atol=0.01
+    )
+    assert len((tmp_path / "detections.jsonl").read_text().splitlines()) == len(photos)
+
+
+def test_a_video_becomes_an_annotated_video(cli, model, photos, tmp_path):
+    clip = write_video(tmp_path / "clip.avi", photos, 15)
+    status, out, _ = cli("detect", model, clip, "--out", tmp_path / "out", "--json")
+    lines = [json.loads(line) for line in out.splitlines()]
+    assert (status, [line["frame"] for line in lines]) == (0, list(range(15)))
+    assert lines[0]["detections"] == lines[12]["detections"] != []
+    video = cv2.VideoCapture(str(tmp_path / "out" / "clip.mp4"))
+    assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)) == (15, 12)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_is_flat_over_five_thousand_frames(model, photos, tmp_path):
+    sources, pages = find_sources([str(write_video(tmp_path / "long.avi", photos, 5000))]), {}
+    for frame, _ in detect_in(sources, yolo.Detector(model)):
+        if frame.number in (500, 4999):
+            pages[frame.number] = int(Path("/proc/self/statm").read_text().split()[1])
+    assert (pages[4999] - pages[500]) * 4096 < 20e6  # the frames between are 260 MB
+
+
+def test_a_device_without_tensorflow_runs_tflite(need, model, photos):
+    python = need(peers.find("device"), "`python -m tools.peers device`")
+    command = [python, "-m", "keras_yolov3", "detect", model, photos[0], "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=peers.ROOT)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert (
+        json.loads(done.stdout)["detections"][0]["name"] == yolo.Detector(model)(photos[0]).names[0]
+    )

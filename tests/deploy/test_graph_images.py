@@ -1,0 +1,91 @@
+"""The graph reads and resizes photos as the host does."""
+
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+
+from keras_yolov3.deploy.graph_images import read_inputs
+from keras_yolov3.images import read_input
+from keras_yolov3.spec import Spec
+from tests.support import encoded
+
+SIZE = 64, 96
+
+
+def reader(resize):
+    spec = Spec(class_names=("a",), size=SIZE, resize=resize, anchors=(), masks=())
+    return tf.function(
+        lambda files: read_inputs(files, spec), [tf.TensorSpec([None], tf.string)], autograph=False
+    )
+
+
+READERS = {mode: reader(mode) for mode in ("letterbox", "stretch")}
+
+
+def noise(height, width):
+    return np.random.default_rng(height).integers(0, 256, (height, width, 3), np.uint8)
+
+
+def assert_read_alike(files, mode="letterbox", levels=1):
+    for file, pixels, size in zip(files, *READERS[mode](files), strict=True):
+        expected, placement = read_input(file, SIZE, mode)
+        assert tuple(size.numpy()) == placement.photo
+        np.testing.assert_allclose(pixels.numpy(), expected.astype(int), atol=levels)
+
+
+@pytest.mark.parametrize("mode", READERS)
+def test_any_size_and_reduced_scale_decoding(mode):
+    sizes = [
+        *np.random.default_rng(0).integers(1, 300, (12, 2)),
+        (1, 900),
+        (256, 384),
+        (800, 800),
+        (801, 800),
+    ]
+    assert_read_alike(
+        [encoded(noise(*size), kind) for size in sizes for kind in ("JPEG", "PNG")], mode
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "options"),
+    [
+        *[("JPEG", "L", {}), ("JPEG", "CMYK", {}), ("JPEG", "RGB", {"progressive": True})],
+        *[("PNG", mode, {}) for mode in ("L", "LA", "P", "RGBA", "1")],
+        *[("BMP", "RGB", {}), ("BMP", "L", {}), ("GIF", "P", {})],
+        *[("WEBP", "RGB", {}), ("WEBP", "RGB", {"lossless": True})],
+    ],
+)
+def test_every_format(kind, mode, options):
+    assert_read_alike([encoded(noise(50, 70), kind, mode, **options)], levels=2)
+
+
+def test_sixteen_bits():
+    deep = noise(50, 70).astype(np.uint16) * 257
+    assert_read_alike(
+        [cv2.imencode(".png", pixels)[1].tobytes() for pixels in (deep, deep[..., 0])]
+    )
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize("byte_order", "<>")
+def test_every_orientation(kind, byte_order):
+    exif, files = Image.Exif(), []
+    exif.endian, exif[0x010F] = byte_order, "a camera"
+    for exif[0x0112] in range(10):
+        files.append(encoded(noise(50, 70), kind, exif=exif))
+    assert_read_alike(files)
+
+
+def test_what_cannot_be_read_is_flagged_alone():
+    good, png = encoded(noise(50, 70), "JPEG"), encoded(noise(9, 9))
+    header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + png[24:29]
+    huge = png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+    files = [b"", good, b"not an image", good[:900], huge, encoded(noise(9, 9), "BMP", "P"), png]
+    _, sizes = READERS["letterbox"](files)
+    assert sizes.numpy().tolist() == [[0, 0], [50, 70], [0, 0], [0, 0], [0, 0], [0, 0], [9, 9]]

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from keras_yolov3.data.dataset import Split
+from keras_yolov3.data.sizing import box_shapes, detections_needed
+from keras_yolov3.errors import InputError
+from keras_yolov3.geometry.anchors import coverage, fit_anchors
+from tests.support import sample
+
+
+def test_clusters_are_found_and_more_anchors_cover_more():
+    centres = np.array([[20, 40], [90, 30], [200, 210]])
+    shapes = np.repeat(centres, 200, 0) * np.random.default_rng(0).lognormal(0, 0.05, (600, 2))
+    np.testing.assert_allclose(fit_anchors(shapes, 3), centres, rtol=0.03)
+    curve = [coverage(shapes, fit_anchors(shapes, k)).mean_iou for k in (1, 2, 3, 6)]
+    assert curve == sorted(set(curve))
+
+
+def test_flat_boxes_and_fewer_shapes_than_anchors():
+    anchors = fit_anchors(np.array([[0, 9], [30, 50], [30, 50], [7, 0]]), 9)
+    assert anchors.shape == (9, 2)
+    assert anchors.min() >= 1
+    assert [30, 50] in anchors.tolist()
+    with pytest.raises(InputError, match="at least one box"):
+        fit_anchors(np.array([[0, 9]]), 3)
+
+
+def test_shapes_are_at_training_scale():
+    split = Split("train", ("a",), [sample([0, 0, 960, 480], [0], size=(1080, 1920))])
+    np.testing.assert_allclose(box_shapes(split, (256, 416), "letterbox"), [[208, 104]], atol=0.01)
+
+
+@pytest.mark.parametrize(("objects", "room"), [(3, 100), (100, 100), (101, 200), (1000, 1500)])
+def test_crowded_data_gets_more_detections(objects, room):
+    split = Split("train", ("a",), [sample([[0, 0, 9, 9]] * objects, [0] * objects)])
+    assert detections_needed(split) == room

@@ -1,0 +1,141 @@
+import csv
+import json
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import keras
+import numpy as np
+import pytest
+
+import keras_yolov3 as yolo
+from keras_yolov3.training.checkpoint import Checkpoint
+from tests.support import small_model
+
+SMALL = {"model": "yolov3-tiny", "width": 0.125, "size": 64, "precision": "float32"}
+
+
+def log(folder):
+    with (folder / "log.csv").open() as file:
+        return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
+
+
+def test_the_run_folder_holds_the_best_model_and_how_it_was_made(run, shapes):
+    assert yolo.evaluate(run / "model.keras", shapes).ap == pytest.approx(
+        max(row["val_ap"] for row in log(run)), abs=1e-4
+    )
+    assert [row["epoch"] for row in log(run)] == list(range(1, 19))
+    recipe = yolo.Recipe.from_file(run / "recipe.yaml")
+    assert (recipe.batch_size, recipe.loss["box"]) == (4, "giou")
+    assert json.loads((run / "versions.json").read_text())["keras"] == keras.__version__
+    assert (run / "model.keras").stat().st_size < 1.2 * (run / "model.tflite").stat().st_size
+
+
+def test_a_run_killed_at_a_random_moment_resumes_to_the_same_end(shapes, tmp_path):
+    recipe = yolo.Recipe(
+        **SMALL, epochs=8, freeze=1, augmentation=yolo.Augmentation(mosaic=1), mosaic_until=0.5
+    )
+    (tmp_path / "recipe.yaml").write_text(recipe.to_yaml())
+    killed, whole = tmp_path / "killed", tmp_path / "whole"
+    command = [
+        sys.executable,
+        "-m",
+        "keras_yolov3",
+        "train",
+        shapes,
+        "--out",
+        killed,
+        "--config",
+        tmp_path / "recipe.yaml",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "Epoch 2" in line)
+        time.sleep(random.Random(0).uniform(0, 0.4))
+        process.send_signal(signal.SIGKILL)
+    assert 2 <= len(Checkpoint.read(killed / "checkpoint.npz").history) < 8
+
+    yolo.train(shapes, killed, resume=True)
+    yolo.train(shapes, whole, config=recipe)
+    for key in "loss", "learning_rate":
+        assert [row[key] for row in log(killed)] == pytest.approx(
+            [row[key] for row in log(whole)], rel=1e-3
+        )
+    assert not list(killed.glob(".*"))
+
+
+def test_divergence_stops_the_run_and_keeps_the_last_good_model(shapes, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        yolo.Schedule, "rate", lambda _, progress: 1e-3 if progress <= 0.5 else 1e38
+    )
+    with pytest.raises(yolo.InputError, match=r"diverged in epoch 2: .*loss.* at step \d.*--lr"):
+        yolo.train(shapes, tmp_path, **SMALL, epochs=2)
+    assert len(log(tmp_path)) == 1
+    assert all(np.isfinite(weights).all() for weights in yolo.load_model(tmp_path).get_weights())
+
+
+def test_minutes_hold_the_whole_schedule(shapes, tmp_path, monkeypatch):
+    def clock(schedule):
+        return float(schedule.model.optimizer.iterations)  # a second a step
+
+    monkeypatch.setattr(yolo.Schedule, "elapsed", clock)
+    yolo.train(shapes, tmp_path, **SMALL, minutes=0.5)
+    assert [row["seconds"] for row in log(tmp_path)] == [12, 24, 31]
+    assert log(tmp_path)[-1]["learning_rate"] == pytest.approx(0.02 * 2e-3)
+
+
+def test_fine_tuning_keeps_what_was_learnt_and_names_stay_text(cli, run, shapes, tmp_path):
+    data = shutil.copytree(shapes, tmp_path / "data")
+    names = ["disc", "<script>alert(1)</script>", "=1+1 ../x $\\frac$"]
+    (data / "data.yaml").write_text(
+        f"train: train/images\nval: val/images\nnames: {json.dumps(names)}"
+    )
+    status, out, err = cli(
+        "train",
+        data,
+        "--model",
+        run / "model.keras",
+        "--epochs",
+        1,
+        "--freeze",
+        1,
+        "--out",
+        tmp_path / "run",
+    )
+    assert (status, len(out.splitlines())) == (0, 3)
+    assert "outputs of 1 of 3 classes (disc)" in err
+    assert log(tmp_path / "run")[0]["val_ap50"] > 0.5
+    old, new = yolo.load_model(run), yolo.load_model(tmp_path / "run")
+    np.testing.assert_array_equal(
+        old.blocks()[0].norm.moving_mean, new.blocks()[0].norm.moving_mean
+    )
+
+    page = (tmp_path / "run" / "report.html").read_text()
+    assert "<script>" not in page
+    assert "&lt;script&gt;" in page
+    assert page.count("<img") == page.count('src="data:') > 0
+    assert "=1+1" not in (tmp_path / "run" / "log.csv").read_text()
+    assert yolo.Detector(tmp_path / "run" / "model.tflite").class_names == tuple(names)
+
+
+def test_the_parts_work_in_a_users_own_fit(shapes, tmp_path):
+    data = yolo.load_dataset(shapes)
+    model = small_model(data.class_names)
+    model.compile(keras.optimizers.Adam(gradient_accumulation_steps=2))
+    keep = keras.callbacks.ModelCheckpoint(
+        tmp_path / "best.keras", "val_ap", mode="max", save_best_only=True
+    )
+    logs = model.fit(
+        yolo.make_pipeline(data["train"], model, 4),
+        validation_data=yolo.make_pipeline(data["val"], model),
+        callbacks=[yolo.Schedule(1e-2), yolo.MeanAveragePrecision(data["val"]), keep],
+        epochs=3,
+        verbose=0,
+    ).history
+    assert logs["loss"][-1] < logs["loss"][0]
+    assert {"val_loss", "val_box_loss", "val_ap50", "learning_rate"} <= set(logs)
+    assert yolo.evaluate(tmp_path / "best.keras", data).ap == pytest.approx(
+        max(logs["val_ap"]), abs=1e-4
+    )
