@@ -3,6 +3,7 @@
 format_version: 1
 optimizer: sgd
 lr: 0.001
+momentum: 0.9
 weight_decay: 0.0005
 warmup: 0.002  # burn_in 1000 of 500200 steps
 decay: steps

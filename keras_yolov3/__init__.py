@@ -30,7 +30,6 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    import_module(f"{__name__}.hardware").prefer_onednn()
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 

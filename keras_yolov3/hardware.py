@@ -15,10 +15,19 @@ def cpu_flags() -> set[str]:
     return set(info.read_text().split()) if info.exists() else set()
 
 
+def single_images_crawl() -> bool:
+    """Whether convolving a batch of one with a kernel that is no constant is 100 times too slow.
+
+    TensorFlow then asks oneDNN for a layout that only its reference code has on AVX2.
+    """
+    return os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and "avx512f" not in cpu_flags()
+
+
 def prefer_onednn() -> None:
     """Have TensorFlow, if it is yet to load, use oneDNN's kernels on x86 Linux.
 
-    It does so by itself only on the newest CPUs, though they double training speed on older ones.
+    It does so by itself only on CPUs with AVX-512, though they double training speed on AVX2 too.
+    The catch is `single_images_crawl`, so only the command line, in its own process, calls this.
     """
     if platform.system() == "Linux" and platform.machine() == "x86_64":
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -10,11 +10,9 @@ from hypothesis import settings
 import keras_yolov3 as yolo
 from keras_yolov3.cli.main import main
 from keras_yolov3.data.shapes import write_shapes
-from keras_yolov3.hardware import prefer_onednn
 from tools import peers
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-prefer_onednn()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

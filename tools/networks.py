@@ -30,7 +30,8 @@ def enliven(model: YOLOv3, photo: Path, seed: int = 0) -> YOLOv3:
         for variable, value in zip(block.channel_weights(), values, strict=False):
             variable.assign(value)
 
-    outputs = model(read_input(photo, model.size, model.spec.resize)[0][None])
+    pixels, _ = read_input(photo, model.size, model.spec.resize)
+    outputs = [head[:1] for head in model(np.stack([pixels, pixels]))]  # one alone may crawl
     row = 5 + len(model.class_names)
     for index, output in zip(model.plan.yolos, outputs, strict=True):
         block, logits = model.blocks()[index - 1], np.asarray(output).reshape(-1, output.shape[-1])

@@ -21,7 +21,7 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     flip: Share = 0.5
     """The chance of a left-right mirror."""
-    scale: Share = 0.25
+    scale: Share = 0.1
     """Zoom by up to 1 + scale, in or out."""
     shift: Share = 0.1
     """Move by up to this share of the input."""

@@ -22,7 +22,10 @@ class Assignment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     match: Literal["shape", "placed"] = "shape"
     """An anchor's fit: its IoU with the box on one centre, or when placed on its cell's centre."""
     ratio: Annotated[float, msgspec.Meta(ge=1)] = 2.0
-    """Beside the best anchor, those within this factor of the box on both sides are positives."""
+    """The second-best anchor is a positive too, if within this factor of the box on both sides.
+
+    No more are, or common sizes, which attract most anchors, would drown out the rare ones.
+    """
     reach: Annotated[float, msgspec.Meta(ge=0)] = 0.15
     """The nearest cell across and the nearest down are positives too, if the centre is within
     this share of the box's side from them."""
@@ -105,7 +108,7 @@ class TargetEncoder:
         fit = overlap / (tf.reduce_prod(shapes, -1) + self.anchors.prod(-1) - overlap)
         ratio = tf.reduce_max(tf.maximum(shapes / self.anchors, self.anchors / shapes), -1)
         best = _best(fit)
-        wanted = best | (ratio < self.assignment.ratio)
+        wanted = best | (_best(tf.where(best, -1.0, fit)) & (ratio < self.assignment.ratio))
 
         # A neighbour decodes no nearer than its own edge, which is close enough for a large box.
         beside = tf.clip_by_value(cell + tf.where(off_centre < 0, -1, 1), 0, self.cells - 1)

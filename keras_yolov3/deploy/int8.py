@@ -139,7 +139,8 @@ class Int8Network:
         """Convolutions, by how far their rounding alone moves the heads, to first order."""
         harm: dict[int, float] = defaultdict(float)
         rng = np.random.default_rng(0)
-        for pixels in self.inputs[:: max(1, len(self.inputs) // _SENSITIVITY_PHOTOS)]:
+        for pair in rng.integers(len(self.inputs), size=(_SENSITIVITY_PHOTOS // 2, 2)):
+            pixels = np.stack([self.inputs[i] for i in pair])  # see `hardware.single_images_crawl`
             tensors: dict[Site, tf.Tensor] = {}
             with tf.GradientTape() as tape:
 
@@ -147,7 +148,7 @@ class Int8Network:
                     tape.watch(x)
                     return tensors.setdefault(site, x)
 
-                heads = self._run(tf.cast(pixels[None], tf.float32), watch)
+                heads = self._run(tf.cast(pixels, tf.float32), watch)
                 probe = sum(
                     tf.reduce_sum(tf.sigmoid(h) * rng.choice([-1, 1], h.shape)) for h in heads
                 )

@@ -40,8 +40,11 @@ def keras_engine(model: YOLOv3, spec: Spec, live: bool = False) -> GraphEngine:
     """With `live`, the engine follows the model's weights as they train, at some cost in speed."""
 
     def detect(pixels: tf.Tensor) -> dict[str, tf.Tensor]:
+        count = tf.shape(pixels)[0]
+        if live:  # a lone image goes through twice: see `hardware.single_images_crawl`
+            pixels = tf.gather(pixels, tf.range(tf.maximum(count, 2)) % count)
         outputs = run_folded(model.plan, weights or fold(model), pixels)
-        return detect_batch(outputs, model.heads, spec)._asdict()
+        return detect_batch([head[:count] for head in outputs], model.heads, spec)._asdict()
 
     weights = None if live else frozen(model)
     signature = tf.TensorSpec([None, *spec.size, 3], tf.uint8)

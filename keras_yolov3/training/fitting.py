@@ -32,7 +32,9 @@ def fit(
 ) -> None:
     """Train to the end of a recipe that has no None left, from the checkpoint if there is one."""
     augmentation = recipe.augmentation
-    assert recipe.batch_size and recipe.output_boost and augmentation, "the recipe must be settled"
+    assert recipe.batch_size and recipe.output_boost and recipe.momentum and augmentation, (
+        "unsettled"
+    )
     history = list(checkpoint.history) if checkpoint else []
     epochs, replicas = recipe.epochs or _ENDLESS, strategy.num_replicas_in_sync
     schedule = Schedule(recipe.lr, recipe.warmup, recipe.decay, recipe.minutes, epochs)
@@ -74,7 +76,11 @@ def fit(
             with strategy.scope():
                 model.freeze_backbone(frozen)
                 optimizer = make_optimizer(
-                    model, recipe.optimizer, recipe.weight_decay, recipe.output_boost
+                    model,
+                    recipe.optimizer,
+                    recipe.weight_decay,
+                    recipe.output_boost,
+                    recipe.momentum,
                 )
                 model.compile(optimizer, YOLOLoss(**recipe.loss))
                 if checkpoint and done > start:

@@ -24,14 +24,18 @@ class BoostedAdamW(keras.optimizers.AdamW):
 
 
 def make_optimizer(
-    model: YOLOv3, kind: str, weight_decay: float, output_boost: float
+    model: YOLOv3, kind: str, weight_decay: float, output_boost: float, momentum: float = 0.9
 ) -> keras.optimizers.Optimizer:
     """`adamw` or `sgd`, with weight decay on kernels only. A `Schedule` sets the rate."""
     if kind == "sgd":
-        # Darknet's decay passes through the momentum, which multiplies it by ten. Keras's does not.
-        optimizer = keras.optimizers.SGD(momentum=0.9, weight_decay=10 * weight_decay)
+        # Darknet's decay passes through the momentum, which multiplies it. Keras's does not.
+        optimizer = keras.optimizers.SGD(
+            momentum=momentum, weight_decay=weight_decay / (1 - momentum)
+        )
     else:
         outputs = [v for index in model.plan.yolos for v in model.blocks()[index - 1].weights]
-        optimizer = BoostedAdamW(outputs, output_boost, beta_2=0.99, weight_decay=weight_decay)
+        optimizer = BoostedAdamW(
+            outputs, output_boost, beta_1=momentum, beta_2=0.99, weight_decay=weight_decay
+        )
     optimizer.exclude_from_weight_decay([v for v in model.weights if v.ndim == 1])
     return optimizer

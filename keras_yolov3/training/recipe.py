@@ -51,6 +51,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     lr: Positive = 2e-3
     output_boost: Positive | None = None
     """How many times faster the output convolutions learn."""
+    momentum: Annotated[float, Meta(gt=0, lt=1)] | None = None
     weight_decay: Amount = 0.05
     warmup: Share = 0.1
     decay: Literal["cosine", "steps"] = "cosine"

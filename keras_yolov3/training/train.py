@@ -1,38 +1,31 @@
 """`train`: from labelled photos to a run folder."""
 
 import logging
-import math
 from pathlib import Path
 from typing import Any
 
 import keras
-import tensorflow as tf
 
-from keras_yolov3.data.augmentation import Augmentation
 from keras_yolov3.data.checks import check_images
 from keras_yolov3.data.dataset import Dataset
 from keras_yolov3.data.loading import as_dataset, check_outside
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
-from keras_yolov3.hardware import cores
 from keras_yolov3.loading import Location, load_model
-from keras_yolov3.model import YOLOLoss, YOLOv3
+from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.checkpoint import Checkpoint
-from keras_yolov3.training.devices import choose_strategy, fastest_precision, is_chief
+from keras_yolov3.training.devices import choose_strategy, is_chief
 from keras_yolov3.training.fitting import fit
 from keras_yolov3.training.recipe import Recipe
 from keras_yolov3.training.report import write_report
 from keras_yolov3.training.run_folder import RunFolder
+from keras_yolov3.training.settling import settled
 from keras_yolov3.training.starting import is_from_scratch, starting_model
 
 log = logging.getLogger(__name__)
 
-EPOCHS = 50
+
 _FEW_PHOTOS = 2000
-_SHORT_RUN = 2000
-"""A run that sees fewer photos than this needs more and bolder steps to get anywhere."""
-_MOSAIC_EPOCHS = 20
-"""Mosaic pays once a model sees each photo often enough to learn it by heart."""
 
 
 def train(
@@ -64,7 +57,7 @@ def train(
     for split in dataset["train"], dataset["val"]:
         if all((sample.crowd | sample.difficult).all() for sample in split):
             raise InputError(f"The {split.name} split has no objects in its {len(split)} images.")
-    recipe = _settled(recipe, len(dataset["train"]), strategy)
+    recipe = settled(recipe, len(dataset["train"]), strategy)
 
     keras.utils.set_random_seed(recipe.seed)
     checkpoint = Checkpoint.read(run.checkpoint) if resume and run.checkpoint.exists() else None
@@ -118,32 +111,6 @@ def _requested(
                 f"To train on with other settings, start a new run with --model {run.model}."
             )
     return stored
-
-
-def _settled(recipe: Recipe, photos: int, strategy: tf.distribute.Strategy) -> Recipe:
-    """Fill in what depends on the run's length and on the machine."""
-    epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
-    passes = min(epochs or math.inf, (recipe.minutes or math.inf) * _photos_a_minute() / photos)
-    short = passes * photos < _SHORT_RUN
-    replicas = strategy.num_replicas_in_sync
-    batch_size = recipe.batch_size or (4 if short else 8) * replicas
-    if batch_size % replicas:
-        raise InputError(f"A batch of {batch_size} cannot be shared by {replicas} devices.")
-    if recipe.minutes and strategy.cluster_resolver:
-        raise InputError("Machines' clocks would disagree on --minutes. Give --epochs instead.")
-    return recipe.changed(
-        epochs=epochs,
-        batch_size=batch_size,
-        output_boost=recipe.output_boost or (5 if short else 1),
-        augmentation=recipe.augmentation or Augmentation(mosaic=float(passes >= _MOSAIC_EPOCHS)),
-        loss=YOLOLoss(**recipe.loss).settings,
-        precision=recipe.precision or fastest_precision(),
-    )
-
-
-def _photos_a_minute() -> int:
-    """Roughly, to tell a short run from a long one before it starts."""
-    return 20_000 if tf.config.list_physical_devices("GPU") else 250 * cores()
 
 
 def _suggest_faster(recipe: Recipe, photos: int) -> None:
