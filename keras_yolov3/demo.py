@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from keras_yolov3.data.loading import load_dataset
 from keras_yolov3.data.shapes import write_shapes
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.evaluate import evaluate
+from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.output import check_vacant, staged
 from keras_yolov3.training.train import train
@@ -48,6 +48,6 @@ def demo(out: Path, overwrite: bool = False, epochs: int = EPOCHS) -> Iterator[s
         picture = out / f"detections-{name.removeprefix('model.')}.jpg"
         with staged(picture) as draft:
             sheet = np.vstack([np.hstack(drawn[:3]), np.hstack(drawn[3:])])
-            Image.fromarray(sheet).save(draft, quality=90, subsampling=0)
+            draft.write_bytes(encode_photo(sheet))
         yield f"{out / name} drew {picture}"
     yield f"{out / 'model.keras'} is described in {out / 'report.html'}"

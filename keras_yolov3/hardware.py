@@ -20,13 +20,21 @@ def single_images_crawl() -> bool:
 
     TensorFlow then asks oneDNN for a layout that only its reference code has on AVX2.
     """
-    return os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and "avx512f" not in cpu_flags()
+    return uses_onednn() and "avx512f" not in cpu_flags()
+
+
+def uses_onednn() -> bool:
+    by_default = "1" if cpu_flags() & {"avx512_vnni", "avx_vnni"} else "0"
+    return (
+        os.environ.get("TF_ENABLE_ONEDNN_OPTS", by_default) == "1"
+        and platform.machine() == "x86_64"
+    )
 
 
 def prefer_onednn() -> None:
     """Have TensorFlow, if it is yet to load, use oneDNN's kernels on x86 Linux.
 
-    It does so by itself only on CPUs with AVX-512, though they double training speed on AVX2 too.
+    It does so by itself only on recent CPUs, though they double training speed on older ones too.
     The catch is `single_images_crawl`, so only the command line, in its own process, calls this.
     """
     if platform.system() == "Linux" and platform.machine() == "x86_64":

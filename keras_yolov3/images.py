@@ -2,13 +2,14 @@
 
 import io
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from keras_yolov3.errors import InputError
 from keras_yolov3.geometry.resize import FILL, Placement, ResizeMode, Size
@@ -25,6 +26,15 @@ JPEG_REDUCTIONS = (4, 8)
 The factor must divide both sides, so that no pixel shifts.
 """
 
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF")
 
 
@@ -81,6 +91,14 @@ def with_margins(pixels: np.ndarray, placement: Placement) -> np.ndarray:
     return canvas
 
 
+def encode_photo(pixels: np.ndarray, kind: str = "JPEG") -> bytes:
+    """In memory, because Pillow does not notice a write that a full disk cuts short."""
+    Image.fromarray(pixels).save(
+        file := io.BytesIO(), kind, quality=92, subsampling=0, compress_level=1
+    )
+    return file.getvalue()
+
+
 @contextmanager
 def _opened(photo: Photo) -> Iterator[Image.Image]:
     """Open a photo lazily, and name it in whatever goes wrong while it is read."""
@@ -113,7 +131,10 @@ def _orientation(image: Image.Image) -> int:
     # From the EXIF block alone, as browsers and the serving graph read it. Pillow's `getexif`
     # also heeds XMP, and decodes a whole PNG to look further. Its TIFF reader turns by itself.
     exif = Image.Exif()
-    exif.load(image.info.get("exif", b""))
+    try:
+        exif.load(image.info.get("exif", b""))
+    except (SyntaxError, struct.error):  # a broken block does not spoil the pixels
+        return 1
     return exif.get(ExifTags.Base.Orientation, 1)
 
 
@@ -123,8 +144,8 @@ def _upright_size(image: Image.Image) -> Size:
 
 
 def _upright_pixels(image: Image.Image) -> np.ndarray:
-    if _orientation(image) != 1:
-        image = ImageOps.exif_transpose(image)
+    if (orientation := _orientation(image)) in _TURNS:
+        image = image.transpose(_TURNS[orientation])
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip and not scale
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 from keras_yolov3.darknet.presets import PRESETS, fetch
 from keras_yolov3.errors import InputError, suggestion
 from keras_yolov3.geometry.resize import ResizeMode
+from keras_yolov3.reading import Location
 
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
-
-Location = str | os.PathLike[str]
 
 
 def load_model(

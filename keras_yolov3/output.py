@@ -20,19 +20,13 @@ def check_vacant(path: Path, overwrite: bool) -> None:
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a hidden place to build a file or a new folder, and rename it to `path` on success."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with TemporaryDirectory(prefix=STAGING_PREFIX, dir=path.parent) as stage:
-            draft = Path(stage, path.name)
-            yield draft
-            if draft.is_file():
-                with draft.open("r+b") as file:
-                    os.fsync(file.fileno())
-            draft.replace(path)
-    except OSError as error:
-        if error.errno and (not error.filename or STAGING_PREFIX in str(error.filename)):
-            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
-        raise
+    with _stage(path.parent, path) as stage:
+        draft = stage / path.name
+        yield draft
+        if draft.is_file():
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+        draft.replace(path)
 
 
 @contextmanager
@@ -41,11 +35,23 @@ def staged_files(folder: Path, overwrite: bool) -> Iterator[Path]:
 
     Other files in `folder` are left alone.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder) as stage:
-        yield Path(stage)
-        drafts = sorted(Path(stage).iterdir())
+    with _stage(folder, folder) as stage:
+        yield stage
+        drafts = sorted(stage.iterdir())
         for draft in drafts:
             check_vacant(folder / draft.name, overwrite)
         for draft in drafts:
             draft.replace(folder / draft.name)
+
+
+@contextmanager
+def _stage(folder: Path, result: Path) -> Iterator[Path]:
+    """A temporary folder in `folder`. A failure to write in it is reported as the result's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder) as stage:
+            yield Path(stage)
+    except OSError as error:
+        if error.errno and (not error.filename or STAGING_PREFIX in str(error.filename)):
+            raise OSError(error.errno, os.strerror(error.errno), str(result)) from error
+        raise

@@ -1,9 +1,12 @@
 """Opening the text files that users bring, within limits."""
 
+import os
 import re
 from pathlib import Path
 
 from keras_yolov3.errors import InputError
+
+Location = str | os.PathLike[str]
 
 MAX_INDEX_BYTES = 2**31
 """For a file that describes many images. COCO's largest is a fifth of this."""

@@ -37,8 +37,9 @@ def rows(detections):
 
 
 def assert_same(first, second, pixels=0.5, score=1e-3, over=0.1):
-    """Every detection scoring `over` on either side has its twin on the other, and there are some."""
+    """Each side has detections that score `over`, and each of those has a twin on the other."""
     for (boxes, scores, labels), other in (first, second), (second, first):
+        other = [np.asarray(part) for part in other]
         clear = np.asarray(scores) > over
         assert clear.any(), "there is nothing to compare"
         twins = np.abs(np.asarray(boxes)[clear, None] - other[0]).max(-1) <= pixels

@@ -15,7 +15,7 @@ DARKNET = Path("/usr/share/darknet")
 def enliven(model: YOLOv3, photo: Path, seed: int = 0) -> YOLOv3:
     """Give a model seeded weights that keep every layer alive, and detections like a real one's.
 
-    On the photo, about a dozen predictors are confident and a few hundred pairs pass 0.005.
+    On the photo, each head has five predictors with an objectness of a half or more.
     """
     rng, layers = np.random.default_rng(seed), model.plan.layers
     for index, block in model.blocks().items():
@@ -41,7 +41,7 @@ def enliven(model: YOLOv3, photo: Path, seed: int = 0) -> YOLOv3:
         logits = ((logits - logits.mean(axis=0)) * spread).reshape(-1, row)
         shift = np.zeros(row)
         shift[4] = -np.sort(logits[:, 4])[-5]
-        shift[5:] = 1 - np.median(logits[np.argsort(logits[:, 4])[-20:], 5:].max(axis=1))
+        shift[5:] = 1 - np.quantile(logits[np.argsort(logits[:, 4])[-5:], 5:].max(axis=1), 0.75)
         mean = np.asarray(output).mean(axis=(0, 1, 2))
         block.kernel.assign(block.kernel * spread)
         block.bias.assign((block.bias - mean) * spread + np.resize(shift, len(spread)))

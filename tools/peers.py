@@ -35,7 +35,10 @@ def install(name: str) -> Path:
             [*uv, "venv", "--clear", "--python", sys.executable, HOME / name], check=True
         )
         for packages in INSTALLS[name]:
-            subprocess.run([*uv, "pip", "install", "--python", python, *packages], check=True)
+            subprocess.run(
+                [*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages],
+                check=True,
+            )
         (HOME / name / "installed").touch()
     return python
 

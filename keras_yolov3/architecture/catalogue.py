@@ -12,7 +12,11 @@ from keras_yolov3.architecture.plan import (
 )
 from keras_yolov3.errors import InputError, check_choice
 
-_ANCHORS = (10, 13), (16, 30), (33, 23), (30, 61), (62, 45), (59, 119), (116, 90), (156, 198), (373, 326)  # fmt: skip
+_ANCHORS = (
+    *((10, 13), (16, 30), (33, 23)),
+    *((30, 61), (62, 45), (59, 119)),
+    *((116, 90), (156, 198), (373, 326)),
+)
 _TINY_ANCHORS = (10, 14), (23, 27), (37, 58), (81, 82), (135, 169), (344, 319)
 
 COCO_ANCHORS = {"yolov3": _ANCHORS, "yolov3-tiny": _TINY_ANCHORS, "yolov3-spp": _ANCHORS}

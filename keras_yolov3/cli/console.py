@@ -46,7 +46,9 @@ def _without_library_logs() -> Iterator[None]:
             stack.callback(setattr, logging.getLogger(name), "disabled", False)
             logging.getLogger(name).disabled = True
         if sys.stderr is sys.__stderr__:
-            copy = stack.enter_context(open(os.dup(_STDERR), "w", 1, errors="backslashreplace"))
+            copy = stack.enter_context(
+                os.fdopen(os.dup(_STDERR), "w", 1, errors="backslashreplace")
+            )
             stack.enter_context(redirect_stderr(copy))
             stack.callback(os.dup2, copy.fileno(), _STDERR)
             os.dup2(os.open(os.devnull, os.O_WRONLY), _STDERR)

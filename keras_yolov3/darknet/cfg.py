@@ -1,5 +1,6 @@
 """A cfg file's meaning: from sections to a plan. Defaults are Darknet's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -73,7 +74,7 @@ class _LayerReader:
         self.class_count = 0
 
     def read(self, section: Section) -> Layer:
-        readers = {
+        readers: dict[str, Callable[[Section], Layer]] = {
             "convolutional": self._conv, "conv": self._conv, "shortcut": self._shortcut,
             "route": self._route, "maxpool": self._max_pool, "max": self._max_pool,
             "upsample": self._upsample, "dropout": self._dropout, "yolo": self._yolo,

@@ -1,7 +1,6 @@
 """`load_dataset`: from the folder that a labelling tool wrote to a `Dataset`."""
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from keras_yolov3.data.records.storage import is_url
 from keras_yolov3.data.samples import make_samples, measured
 from keras_yolov3.data.splits import hold_out, leaks
 from keras_yolov3.errors import InputError, check_choice
+from keras_yolov3.reading import Location
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +29,6 @@ READERS = {
 SPLITS = ["train", "val", "test"]
 NO_IMAGES = "no images"
 """The kind of problem of a dataset that is labels alone: it can be counted, but not trained on."""
-
-Location = str | os.PathLike[str]
 
 
 def load_dataset(

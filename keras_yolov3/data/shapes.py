@@ -4,11 +4,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from keras_yolov3.darknet.labels import write_labels
 from keras_yolov3.data.examples import Example
 from keras_yolov3.geometry.resize import Size
+from keras_yolov3.images import encode_photo
 
 CLASS_NAMES = ("disc", "square", "triangle")
 
@@ -46,7 +46,7 @@ def write_shapes(folder: Path, counts: dict[str, int], size: Size) -> None:
         texts.mkdir()
         for number in range(count):
             pixels, boxes, labels = draw_shapes(rng, size)
-            Image.fromarray(pixels).save(images / f"{split}_{number:03}.jpg", quality=92)
+            (images / f"{split}_{number:03}.jpg").write_bytes(encode_photo(pixels))
             write_labels(texts / f"{split}_{number:03}.txt", boxes, labels, size)
     splits = "".join(f"{split}: {split}/images\n" for split in counts)
     (folder / "data.yaml").write_text(f"{splits}names: [{', '.join(CLASS_NAMES)}]\n")

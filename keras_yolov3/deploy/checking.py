@@ -1,6 +1,5 @@
 """Every export is reloaded in its own runtime and compared with its source before it is kept."""
 
-import io
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from PIL import Image
 
 from keras_yolov3.data.dataset import Split
 from keras_yolov3.data.shapes import draw_shapes
 from keras_yolov3.deploy.agreement import TOLERANCES, Agreement, agreement
 from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.evaluate import evaluate
-from keras_yolov3.images import read_input
+from keras_yolov3.images import encode_photo, read_input
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.engine import Engine, Rows
 from keras_yolov3.inference.graphs import SavedModelEngine, keras_engine, unpadded
@@ -61,7 +59,7 @@ class Checker:
         else:
             photos = [sample.photo for sample in spread(probes, _PROBES)]
         self.inputs = [read_input(photo, spec.size, spec.resize)[0] for photo in photos]
-        source = keras_engine(model, spec, live=scored is None)
+        source = keras_engine(model, spec, "copied")
         self.expected = source(self.inputs)
         self.ap_before = self._ap(source)
 
@@ -77,7 +75,7 @@ class Checker:
             )
         )
         if isinstance(engine, SavedModelEngine):
-            encoded = tf.constant([_png(pixels) for pixels in self.inputs])
+            encoded = tf.constant([encode_photo(pixels, "PNG") for pixels in self.inputs])
             found = unpadded(engine.loaded.signatures["serving_default"](image_bytes=encoded))
         else:
             found = engine(self.inputs)
@@ -129,8 +127,3 @@ class _RawEngine(LiteRTEngine):
             scale, zero = details["quantization"]
             outputs[i] = (outputs[i].astype(np.float32) - zero) * (scale or 1)
         return unpadded(detect_batch(outputs, self.heads, self.spec)._asdict())
-
-
-def _png(pixels: np.ndarray) -> bytes:
-    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=1)
-    return file.getvalue()

@@ -21,10 +21,11 @@ from keras_yolov3.errors import InputError, check_choice
 from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
 from keras_yolov3.images import read_input
 from keras_yolov3.inference.graphs import versions
-from keras_yolov3.loading import Location, load_model
+from keras_yolov3.loading import load_model
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.folding import frozen, run_folded
 from keras_yolov3.output import check_vacant, staged, staged_files
+from keras_yolov3.reading import Location
 
 log = logging.getLogger(__name__)
 
@@ -125,9 +126,12 @@ def _scored(splits: list[Split], model: YOLOv3) -> Split | None:
     """The photos to measure AP on. Never `test`: the result steers int8."""
     for split in splits:
         if split.name == "val" and split.box_count:
-            return replace(split, samples=spread(split, _SCORED_PHOTOS)).relabelled(
-                model.class_names
-            )
+            try:
+                return replace(split, samples=spread(split, _SCORED_PHOTOS)).relabelled(
+                    model.class_names
+                )
+            except InputError as mismatch:  # the photos still serve for calibration
+                log.warning("AP is not measured. %s", mismatch)
     return None
 
 

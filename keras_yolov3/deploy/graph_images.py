@@ -35,7 +35,7 @@ def inner_size(photo: tf.Tensor, spec: Spec) -> tf.Tensor:
     photo = tf.cast(tf.maximum(photo, 1), tf.int64)
     other = photo[..., ::-1]
     inner = (photo * spec.size[::-1] + other // 2) // other
-    return tf.cast(tf.clip_by_value(inner, 1, np.int64(spec.size)), tf.int32)
+    return tf.cast(tf.clip_by_value(inner, 1, np.array(spec.size)), tf.int32)
 
 
 def to_input(pixels: tf.Tensor, inner: tf.Tensor, spec: Spec) -> tf.Tensor:
@@ -62,7 +62,7 @@ def _read_input(encoded: tf.Tensor, spec: Spec) -> tuple[tf.Tensor, tf.Tensor]:
         is_jpeg, lambda: tf.image.extract_jpeg_shape(encoded)[:2], lambda: _size(encoded)
     )
     pixel_count = tf.reduce_prod(tf.cast(stored, tf.float64))
-    # Nothing is given to a decoder, so that it fails, if the image is too large or of no known kind.
+    # If the image is too large or of no known kind, the decoder is given nothing and fails.
     encoded = tf.where((pixel_count > 0) & (pixel_count <= MAX_PIXELS), encoded, b"")
     photo = tf.where(orientation > 4, stored[::-1], stored)
     inner = inner_size(photo, spec)

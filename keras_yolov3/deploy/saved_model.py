@@ -1,16 +1,15 @@
 """A SavedModel for TF Serving. Every input and output has the batch as its first axis."""
 
-import io
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 from google.protobuf.wrappers_pb2 import BytesValue
-from PIL import Image
 
 from keras_yolov3.class_names import label_lines
 from keras_yolov3.deploy.graph_images import inner_size, read_inputs, to_input, to_photo
 from keras_yolov3.geometry.resize import FILL
+from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.engine import SPEC_FILE
 from keras_yolov3.inference.graphs import PIXELS_SIGNATURE
 from keras_yolov3.model import YOLOv3
@@ -75,10 +74,9 @@ def _warmup_requests(spec: Spec) -> list[bytes]:
     The messages are four levels of one field each, so they are spelled out here and not taken
     from tensorflow-serving-api, which pins an older TensorFlow.
     """
-    pixels, jpeg = np.full((1, *spec.size, 3), FILL, np.uint8), io.BytesIO()
-    Image.fromarray(pixels[0]).save(jpeg, "JPEG")
+    pixels = np.full((1, *spec.size, 3), FILL, np.uint8)
     calls = (
-        ("serving_default", "image_bytes", [jpeg.getvalue()]),
+        ("serving_default", "image_bytes", [encode_photo(pixels[0])]),
         (PIXELS_SIGNATURE, "pixels", pixels),
     )
     logs = []

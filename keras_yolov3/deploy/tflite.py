@@ -49,6 +49,6 @@ def _mobile_outputs(
     """Location as ymin, xmin, ymax, xmax in fractions of the input; category; score; count."""
     logits, table = flatten_heads(outputs, heads)
     found = suppress(*decode(tf.squeeze(logits, 0), table), spec)
-    location = tf.gather(found.boxes, [1, 0, 3, 2], axis=1) / np.float32(spec.size * 2)
+    location = tf.gather(found.boxes, [1, 0, 3, 2], axis=1) / np.array(spec.size * 2, np.float32)
     parts = tf.clip_by_value(location, 0, 1), found.labels, found.scores, found.num_detections
     return [tf.expand_dims(tf.cast(part, tf.float32), 0) for part in parts]

@@ -32,7 +32,7 @@ class Metrics:
     """`ap`, `ap50` and `ap75` of each class that has objects."""
 
     def __str__(self) -> str:
-        rows = [(name, *figures.values()) for name, figures in self.per_class.items()]
+        rows: list[tuple] = [(name, *figures.values()) for name, figures in self.per_class.items()]
         rows.append(("all classes", self.ap, self.ap50, self.ap75))
         width = max(len(row[0]) for row in rows)
         lines = [
@@ -92,7 +92,7 @@ def _evaluated(
     evaluation.params = params
     evaluation.evaluate()
     evaluation.accumulate()
-    result = evaluation.eval
+    result = evaluation.eval or {}
     return np.asarray(result["precision"])[..., 0], np.asarray(result["recall"])[..., 0]
 
 

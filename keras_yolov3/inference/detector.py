@@ -16,11 +16,13 @@ from keras_yolov3.images import Photo, read_input
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.engine import Engine, Rows
 from keras_yolov3.inference.opening import open_engine
-from keras_yolov3.loading import Location
+from keras_yolov3.reading import Location
 from keras_yolov3.spec import SHOW_SCORE
 
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
+
+FEW_PHOTOS = 100
 
 _Prepared = tuple[np.ndarray, Placement]
 
@@ -37,6 +39,8 @@ class Detector:
         resize: Overrides `letterbox` or `stretch`.
         cfg, names: For Darknet weights, as in `load_model`.
         threads: For a `.tflite` file. The default is all cores.
+        quick_start: For a Keras or Darknet model and `FEW_PHOTOS` or fewer: start in a tenth of
+            the time and a third of the memory, but take a third longer over each photo.
     """
 
     def __init__(
@@ -52,12 +56,16 @@ class Detector:
         cfg: Location | None = None,
         names: Location | None = None,
         threads: int | None = None,
+        quick_start: bool = False,
     ) -> None:
-        settings = {"score": score, "iou": iou, "max_detections": max_detections, "resize": resize}
-        self._start(
-            open_engine(model, cfg=cfg, names=names, threads=threads, size=size, **settings),
-            classes,
-        )
+        settings: dict = {
+            "score": score,
+            "iou": iou,
+            "max_detections": max_detections,
+            "resize": resize,
+        }
+        runtime: dict = {"cfg": cfg, "names": names, "threads": threads, "quick_start": quick_start}
+        self._start(open_engine(model, size=size, **runtime | settings), classes)
 
     @classmethod
     def on(cls, engine: Engine) -> "Detector":

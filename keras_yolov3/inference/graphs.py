@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import tensorflow as tf
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.hardware import single_images_crawl, uses_onednn
 from keras_yolov3.inference.engine import SPEC_FILE, Rows, read_spec
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.folding import fold, frozen, run_folded
@@ -36,17 +38,24 @@ def unpadded(outputs: Mapping[str, tf.Tensor]) -> list[Rows]:
     ]
 
 
-def keras_engine(model: YOLOv3, spec: Spec, live: bool = False) -> GraphEngine:
-    """With `live`, the engine follows the model's weights as they train, at some cost in speed."""
+def keras_engine(
+    model: YOLOv3, spec: Spec, weights: Literal["live", "copied", "baked"]
+) -> GraphEngine:
+    """`live` weights follow the model as it trains, and the others are those that it has now.
+
+    `baked` ones are constants in the graph, which oneDNN lays out once and not at every call. That
+    is a quarter faster, but TensorFlow copies them some twenty times while it starts.
+    """
+    baked = weights == "baked" and uses_onednn()
+    folded = frozen(model) if baked else None if weights == "live" else fold(model)
 
     def detect(pixels: tf.Tensor) -> dict[str, tf.Tensor]:
         count = tf.shape(pixels)[0]
-        if live:  # a lone image goes through twice: see `hardware.single_images_crawl`
+        if single_images_crawl() and not baked:
             pixels = tf.gather(pixels, tf.range(tf.maximum(count, 2)) % count)
-        outputs = run_folded(model.plan, weights or fold(model), pixels)
+        outputs = run_folded(model.plan, folded or fold(model), pixels)
         return detect_batch([head[:count] for head in outputs], model.heads, spec)._asdict()
 
-    weights = None if live else frozen(model)
     signature = tf.TensorSpec([None, *spec.size, 3], tf.uint8)
     return GraphEngine(tf.function(detect, autograph=False).get_concrete_function(signature), spec)
 

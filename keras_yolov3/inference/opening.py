@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from keras_yolov3.errors import InputError
 from keras_yolov3.geometry.resize import Size, parse_size
 from keras_yolov3.inference.engine import Engine
-from keras_yolov3.loading import Location, load_model, model_path
+from keras_yolov3.loading import load_model, model_path
+from keras_yolov3.reading import Location
 
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
@@ -18,6 +19,7 @@ def open_engine(
     cfg: Location | None = None,
     names: Location | None = None,
     threads: int | None = None,
+    quick_start: bool = False,
     size: int | str | Size | None = None,
     **settings: Any,
 ) -> Engine:
@@ -39,7 +41,8 @@ def open_engine(
         from keras_yolov3.inference.graphs import keras_engine
 
         size = None if size is None else parse_size(size, loaded.plan.stride)
-        return keras_engine(loaded, loaded.spec.changed(size=size, **settings))
+        spec = loaded.spec.changed(size=size, **settings)
+        return keras_engine(loaded, spec, "copied" if quick_start else "baked")
 
     built = engine.spec
     wanted = built.changed(size=None if size is None else parse_size(size), **settings)

@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import logging
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +17,8 @@ from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.tiling import detect_tiled
 from keras_yolov3.progress import progress
+
+log = logging.getLogger(__name__)
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
@@ -151,3 +154,5 @@ def _video_frames(source: Source) -> Iterator[Frame]:
     if not number:
         what = f"Camera {source.path}" if source.is_camera else source.path
         raise InputError(f"{what} cannot be read as video.")
+    if number < 0.9 * count:  # the count is only an estimate in some containers
+        log.warning("%s ends after %d of its %d frames. Is it cut off?", source.path, number, count)

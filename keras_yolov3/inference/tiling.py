@@ -29,7 +29,7 @@ def detect_tiled(detector: Detector, photo: Photo, tile: int) -> Detections:
 
     kept = []
     for window, found in zip(windows, parts, strict=True):
-        # A box against an edge that is not the photo's is a piece of something seen whole elsewhere.
+        # A box against an inner edge is a piece of something that another tile sees whole.
         boxes = found.boxes + np.tile(window[:2], 2).astype(np.float32)
         touches = np.abs(boxes - window) < _EDGE * (window[2] - window[0])
         kept.append(
@@ -40,9 +40,10 @@ def detect_tiled(detector: Detector, photo: Photo, tile: int) -> Detections:
     )
     merged = Detections(boxes, scores, labels, detector.class_names, size)
     # Each tile is suppressed already. This removes what two tiles both saw, without TensorFlow.
-    return merged[
-        np.array(cv2.dnn.NMSBoxesBatched(merged.xywh, scores, labels, 0, detector.spec.iou), int)
-    ]
+    best = cv2.dnn.NMSBoxesBatched(
+        merged.xywh.tolist(), scores.tolist(), labels.tolist(), 0, detector.spec.iou
+    )
+    return merged[np.array(best, np.int64)]
 
 
 def _windows(size: Size, tile: int) -> Iterator[tuple[int, int, int, int]]:

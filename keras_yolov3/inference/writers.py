@@ -8,12 +8,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from keras_yolov3.class_names import find_classes, label_lines
 from keras_yolov3.darknet.labels import write_labels
 from keras_yolov3.darknet.presets import COCO_NAMES
 from keras_yolov3.errors import InputError
+from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.sources import Frame, Source
 from keras_yolov3.output import check_vacant, staged
@@ -43,7 +43,7 @@ def open_writers(
     class_names: Sequence[str],
     overwrite: bool,
 ) -> Iterator[Write]:
-    """One function that writes a result in each of the `kinds`. Nothing begins if a file is in the way."""
+    """One function that writes a result in each of the `kinds`. No file may be in the way."""
     inputs = {source.path.resolve() for source in sources}
     for target in (folder / name for kind in kinds for name in _targets(kind, sources)):
         if target.resolve() in inputs:
@@ -96,7 +96,7 @@ def _pictures(folder: Path) -> Iterator[Write]:
             path, pixels = folder / _picture_name(frame.source), found.draw(frame.photo)
             if frame.number is None:
                 with staged(path) as draft:
-                    Image.fromarray(pixels).save(draft, quality=92)
+                    draft.write_bytes(encode_photo(pixels))
                 return
             if frame.number == 0:
                 current_video.close()

@@ -15,6 +15,7 @@ from keras_yolov3.data.examples import CROWD, Example, centred, load_example
 from keras_yolov3.data.sizing import box_shapes, input_size
 from keras_yolov3.geometry.anchors import coverage, fit_anchors
 from keras_yolov3.geometry.resize import Size
+from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.drawing import draw_boxes
 from keras_yolov3.inspection.summary import class_counts
 from keras_yolov3.output import staged_files
@@ -36,7 +37,8 @@ def write_pictures(
         if len(shapes := box_shapes(split, size, "letterbox")):
             box_sizes(shapes, size).savefig(stage / "box-sizes.png")
         for name, examples in [] if missing_images(dataset) else _batches(split, size):
-            contact_sheet(examples, dataset.class_names).save(stage / name, quality=90)
+            sheet = np.asarray(contact_sheet(examples, dataset.class_names))
+            (stage / name).write_bytes(encode_photo(sheet))
         return [folder / path.name for path in sorted(stage.iterdir())]
 
 

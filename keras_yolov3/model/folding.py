@@ -1,4 +1,4 @@
-"""The network for inference: float32, with batch norm and the 1/255 folded into the convolutions."""
+"""The network for inference: float32, with batch norm and the 1/255 folded into the kernels."""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,7 +24,7 @@ def fold(model: YOLOv3) -> Folded:
     """Inside a `tf.function` the result follows the model's variables as they train."""
     weights = {index: block.folded() for index, block in model.blocks().items()}
     kernel, bias = weights[0]
-    from_rgb = np.float32(LUMA)[:, None] if model.plan.channels == 1 else 1.0
+    from_rgb = LUMA[:, None] if model.plan.channels == 1 else 1.0
     return weights | {0: (kernel * from_rgb / 255, bias)}
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_yolov3.architecture.plan import Conv, MaxPool, Plan, Route, Shortcut, Upsample
 from keras_yolov3.geometry.boxes import Tensor
 from keras_yolov3.model.blocks import ACTIVATIONS
 
-LUMA = (0.299, 0.587, 0.114)
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 """How much of red, green and blue a greyscale network sees."""
 
 

@@ -71,7 +71,7 @@ class YOLOv3(keras.Model):
         spec = Spec.from_dict(fields, "YOLOv3")
 
         images = keras.Input((None, None, 3), name="images")
-        x = ops.sum(images * np.float32(LUMA), -1, keepdims=True) if plan.channels == 1 else images
+        x = ops.sum(images * LUMA, -1, keepdims=True) if plan.channels == 1 else images
         x = keras.layers.Rescaling(1 / 255, dtype=dtype, name="rescaling")(x)
         blocks = {
             i: ConvBlock(conv, dtype=dtype, name=f"conv_{i}") for i, conv in plan.convs.items()
@@ -108,7 +108,7 @@ class YOLOv3(keras.Model):
         return {index: by_name[f"conv_{index}"] for index in self.plan.convs}
 
     def freeze_backbone(self, frozen: bool = True) -> None:
-        """Hold the backbone's weights and batch-norm statistics still. Call `compile` afterwards."""
+        """Hold the backbone's weights and batch-norm statistics still. Then call `compile`."""
         length = self.plan.backbone_length
         for index, block in self.blocks().items():
             if index < length:
@@ -119,8 +119,8 @@ class YOLOv3(keras.Model):
         if not isinstance(loss, YOLOLoss | None):
             raise InputError(f"Expected a YOLOLoss, or no loss for the default, got {loss!r}.")
         super().compile(optimizer, **kwargs)
-        if getattr(self, "loss_layer", None) is not None:
-            self._tracker.untrack(self.loss_layer)
+        if (earlier := getattr(self, "loss_layer", None)) is not None:
+            self._tracker.untrack(earlier)
         self.loss_layer = loss or YOLOLoss()
 
     def fit(self, *args: Any, shuffle: bool = False, **kwargs: Any) -> keras.callbacks.History:

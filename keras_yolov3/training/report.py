@@ -8,13 +8,12 @@ from pathlib import Path
 import jinja2
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 
 from keras_yolov3.data.dataset import Sample, Split
 from keras_yolov3.evaluation.coco import coco_metrics
 from keras_yolov3.evaluation.evaluate import detect_split
 from keras_yolov3.evaluation.mistakes import THRESHOLDS, Mistakes, find_mistakes
-from keras_yolov3.images import read_resized
+from keras_yolov3.images import encode_photo, read_resized
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.drawing import draw_boxes
@@ -30,7 +29,7 @@ _PICTURE_SIZE = 560, 560
 
 def write_report(path: Path, model: YOLOv3, split: Split, history: History, recipe: str) -> None:
     split = split.relabelled(model.class_names)
-    detections = detect_split(Detector(model, KEEP_SCORE), split)
+    detections = detect_split(Detector(model, KEEP_SCORE, quick_start=True), split)
     mistakes = find_mistakes(split, detections)
     objects = mistakes.confusion.sum(axis=1)
     shown = [*np.sort(np.argsort(-objects[:-1], kind="stable")[:_MATRIX_CLASSES]), -1]
@@ -81,7 +80,7 @@ def _curves(history: History, mistakes: Mistakes) -> str:
         axes.legend(frameon=False)
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(file := io.BytesIO(), format="png", dpi=130)
-    return _data_url("png", file)
+    return _data_url("png", file.getvalue())
 
 
 def _pictures(sample: Sample, found: Detections, threshold: float) -> list[str]:
@@ -95,10 +94,9 @@ def _pictures(sample: Sample, found: Detections, threshold: float) -> list[str]:
         (found.boxes, found.labels, found.captions),
     ):
         drawn = draw_boxes(pixels, boxes * scale, labels, captions)
-        Image.fromarray(drawn).save(file := io.BytesIO(), "JPEG", quality=85)
-        urls.append(_data_url("jpeg", file))
+        urls.append(_data_url("jpeg", encode_photo(drawn)))
     return urls
 
 
-def _data_url(kind: str, file: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -6,13 +6,15 @@ from typing import Any
 
 import keras
 
+from keras_yolov3.architecture.catalogue import ARCHITECTURES
 from keras_yolov3.data.checks import check_images
 from keras_yolov3.data.dataset import Dataset
 from keras_yolov3.data.loading import as_dataset, check_outside
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
-from keras_yolov3.loading import Location, load_model
+from keras_yolov3.loading import load_model
 from keras_yolov3.model import YOLOv3
+from keras_yolov3.reading import Location
 from keras_yolov3.training.checkpoint import Checkpoint
 from keras_yolov3.training.devices import choose_strategy, is_chief
 from keras_yolov3.training.fitting import fit
@@ -51,6 +53,8 @@ def train(
     recipe = _requested(run, config, settings, resume)
     if chief and not (resume or overwrite):
         run.check_vacant()
+    if not resume and _starts_from(recipe, run):
+        raise InputError(f"{run.model} is what this run starts from. Choose another --out.")
     if not isinstance(data, Dataset):
         check_outside(out, data)
     dataset = check_images(as_dataset(data, images, data_format))
@@ -111,6 +115,15 @@ def _requested(
                 f"To train on with other settings, start a new run with --model {run.model}."
             )
     return stored
+
+
+def _starts_from(recipe: Recipe, run: RunFolder) -> bool:
+    sources = {
+        Path(name).resolve()
+        for name in (recipe.model, recipe.weights)
+        if name and name not in ARCHITECTURES
+    }
+    return run.model.exists() and not sources.isdisjoint({run.model.resolve(), run.path.resolve()})
 
 
 def _suggest_faster(recipe: Recipe, photos: int) -> None:

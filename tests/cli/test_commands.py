@@ -105,6 +105,7 @@ def mess(run, shapes, photos, saved_model, tmp_path, monkeypatch):
         ("export run/model.keras --out o.tflite --quantize int8", "--data"),
         ("export run/model.keras --out o", "format"),
         ("train data --out run", "--resume"),
+        ("train data --out run --overwrite --model run/model.keras", "starts from"),
         ("train data --out o --resume", "no run to resume"),
         ("train data --out run --resume --epochs 99", "epochs 18"),
         ("train data --out data/o", "inside the dataset"),

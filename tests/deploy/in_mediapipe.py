@@ -22,9 +22,9 @@ with vision.ObjectDetector.create_from_options(
         padded[top : top + h, left : left + w] = pixels
         rows = []
         for found in detector.detect(mp.Image(mp.ImageFormat.SRGB, padded)).detections:
-            box, (category,) = found.bounding_box, found.categories
+            box = found.bounding_box
             x, y = box.origin_x - left, box.origin_y - top
             corners = np.clip([x, y, x + box.width, y + box.height], 0, [w, h, w, h]).tolist()
-            rows.append([corners, category.score, category.category_name])
+            rows += [[corners, each.score, each.category_name] for each in found.categories]
         results.append(rows)
 print(json.dumps(results))

@@ -82,6 +82,11 @@ def test_every_orientation(kind, byte_order):
     assert_read_alike(files)
 
 
+def test_a_broken_exif_block_is_passed_over():
+    blocks = b"Exif\0\0nonsense", b"Exif\0\0II*\0", b"Exif\0\0MM\0*\0\0\0\x08\xff\xff\x01"
+    assert_read_alike([encoded(noise(50, 70), "JPEG", exif=block) for block in blocks])
+
+
 def test_what_cannot_be_read_is_flagged_alone():
     good, png = encoded(noise(50, 70), "JPEG"), encoded(noise(9, 9))
     header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + png[24:29]

@@ -116,7 +116,8 @@ def test_jax_takes_the_same_training_steps(need, eight, tmp_path):
         "import sys, json, keras, numpy, keras_yolov3 as yolo\n"
         "model, batch = yolo.load_model(sys.argv[1]), dict(numpy.load(sys.argv[2]))\n"
         "model.compile(keras.optimizers.SGD(0.01))\n"
-        "print(json.dumps(model.fit(batch.pop('images'), batch, epochs=3, verbose=0).history['loss']))",
+        "logs = model.fit(batch.pop('images'), batch, epochs=3, verbose=0).history\n"
+        "print(json.dumps(logs['loss']))",
         *(tmp_path / "model.keras", tmp_path / "batch.npz"),
         KERAS_BACKEND="jax",
     )

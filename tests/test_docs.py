@@ -1,0 +1,53 @@
+"""The manual's examples run and its commands parse. Those for peers are run in `deploy/`."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from keras_yolov3.cli.main import make_parser
+from tests.support import examples
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize(
+    ("page", "result"),
+    [
+        ("README.md", "found"),
+        ("docs/data.md", "data"),
+        ("docs/training.md", "model"),
+        ("docs/reference.md", "sure"),
+    ],
+)
+def test_the_python_examples(page, result, run, shapes, photos, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("photos").symlink_to(shapes)
+    Path("run").symlink_to(run)
+    shutil.copy(photos[0], "photo.jpg")
+    (code,), names = examples(page), {}
+    exec(code.replace("epochs=30", "epochs=1").replace("size=416", "size=64"), names)
+    assert list(names[result].class_names) == ["disc", "square", "triangle"]
+
+
+def test_the_commands_parse():
+    lines = [
+        line
+        for page in PAGES
+        for line in re.findall(r"(?m)^    keras-yolov3 (.*)", page.read_text("utf-8"))
+    ]
+    assert len(lines) > 10
+    for line in lines:
+        make_parser().parse_args(shlex.split(line, comments=True))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for file, heading in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if heading:
+            assert f"# {heading.replace('-', ' ')}\n" in target.read_text("utf-8").lower()

@@ -1,0 +1,125 @@
+"""JPEG to boxes, through each interface and each peer."""
+
+import shutil
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from keras_yolov3.darknet.cfg import read_cfg
+from keras_yolov3.geometry.boxes import iou
+from keras_yolov3.hardware import cpu_flags
+from tools import peers
+from tools.benchmark.materials import FOLDER, SAMPLES, Network, photo
+from tools.benchmark.workers import Job, compare, print_table, race, started
+
+MAIN = (
+    "OpenCV DNN",
+    "OpenVINO float32",
+    "OpenVINO default",
+    "OpenVINO int8",
+    "float32.tflite",
+    "int8.tflite",
+)
+FEW = ("OpenCV DNN", "float32.tflite")
+KERAS = ("model.keras", "Keras, eager")
+OTHERS = (
+    "float16.tflite",
+    "dynamic.tflite",
+    "darknet",
+    "savedmodel",
+    "serving_default",
+    "Keras, predict",
+)
+
+
+def contest(
+    network: Network, names: Sequence[str], rounds: int, score: float = 0.25, batch: int = 1
+) -> None:
+    """Check that all find what the first finds, and then time them."""
+    with started({name: _job(network, name, score, batch) for name in names}) as workers:
+        expected = workers[names[0]].first_result
+        shares = {
+            name: _share_found(expected, worker.first_result) for name, worker in workers.items()
+        }
+        for name, share in shares.items():
+            rounded = any(word in name for word in ("int8", "dynamic", "default"))
+            if share < (0.5 if rounded else 0.9):
+                raise SystemExit(
+                    f"{name} finds only {share:.0%} of {names[0]}'s boxes in {network}."
+                )
+        title = f"{network}, score {score}, batch {batch}, {len(expected[0])} boxes"
+        print_table(title, race(workers, rounds))
+
+
+def overheads(tiny: Network, rounds: int) -> None:
+    int8, large = tiny.file("int8.tflite"), [photo(3000, 4000)]
+    jobs = {
+        "all of it": _job(tiny, "int8.tflite", 0.25, 1),
+        "the network alone": Job(
+            "detectors.network_alone", (tiny.file("raw-int8.tflite"), [photo()], tiny.size)
+        ),
+    }
+    compare("int8 tiny, 640x480", jobs, rounds)
+    jobs = {
+        "OpenCV's full decode in front": Job(
+            "detectors.ours_behind_opencv", (int8, large, 0.25, tiny.size)
+        ),
+        "Detector": Job("detectors.ours", (int8, large, 0.25, tiny.size)),
+    }
+    compare("int8 tiny, 12 megapixels", jobs, rounds)
+
+
+def commands(tiny: Network, rounds: int) -> None:
+    folder, video = FOLDER / "hundred", FOLDER / "hundred.mp4"
+    folder.mkdir(exist_ok=True)
+    writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"mp4v"), 25, (640, 480))
+    for number in range(100):
+        shutil.copy(photo(), folder / f"{number}.jpg")
+        writer.write(np.roll(np.asarray(cv2.imread(str(photo()))), number, axis=1))
+    writer.release()
+    detect = "-m", "keras_yolov3", "detect", tiny.file("float32.tflite")
+    arguments = {
+        "import tensorflow": ("-c", "import tensorflow"),
+        "detect, one photo": (*detect, photo()),
+        "detect, 100 photos": (*detect, folder),
+        "detect, 100 frames": (*detect, video),
+    }
+    compare(
+        "a whole process, float32 tiny",
+        {name: Job("detectors.command", a) for name, a in arguments.items()},
+        rounds,
+    )
+
+
+def _job(network: Network, name: str, score: float, batch: int) -> Job:
+    common = [photo()] * batch, score, network.size
+    if name == "OpenCV DNN":
+        return Job("detectors.opencv", (network.file("darknet"), *common))
+    if name.startswith("OpenVINO"):
+        cfg = read_cfg(network.file("darknet").with_suffix(".cfg"))
+        heads = [
+            (cfg.plan.features()[i].stride, [cfg.anchors[a] for a in yolo.mask])
+            for i, yolo in cfg.plan.yolos.items()
+        ]
+        arguments = network.file("raw-float32.tflite"), *common, heads, name.split()[1], SAMPLES
+        return Job("detectors.openvino", arguments, peers.install("openvino"))
+    if name.startswith("Keras"):
+        plain = network.file("model.keras"), *common, name.split()[1]
+        return Job("detectors.keras_call", plain, onednn="avx512f" in cpu_flags())
+    if name == "serving_default":
+        return Job("detectors.serving", (network.file("savedmodel"), *common))
+    return Job("detectors.ours", (network.file(name), *common))
+
+
+def _share_found(expected: list, found: list) -> float:
+    """How much of the expected detections' score has a box of the same class in the same place."""
+    (boxes, scores, labels), (other_boxes, _, other_labels) = (
+        map(np.array, rows) for rows in (expected, found)
+    )
+    overlap = np.asarray(iou(boxes[:, None], other_boxes.reshape(1, -1, 4)))
+    return float(
+        np.average(
+            ((overlap > 0.45) & (labels[:, None] == other_labels)).any(axis=1), weights=scores
+        )
+    )

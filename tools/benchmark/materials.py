@@ -1,0 +1,96 @@
+"""The photos and model files that the benchmarks run on. Each is made once and kept."""
+
+import sys
+import time
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from keras_yolov3.darknet.exporting import write_darknet
+from keras_yolov3.deploy.int8 import Int8Network
+from keras_yolov3.deploy.saved_model import write_saved_model
+from keras_yolov3.deploy.tflite import convert
+from keras_yolov3.deploy.tflite_metadata import write_tflite
+from keras_yolov3.images import read_input
+from keras_yolov3.loading import load_model
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.model.folding import frozen, run_folded
+from keras_yolov3.output import staged
+from tools.networks import DARKNET, enliven
+from tools.peers import HOME
+
+FOLDER = HOME / "materials"
+SAMPLES = [
+    DARKNET / "data" / f"{name}.jpg" for name in ("dog", "eagle", "horses", "kite", "person")
+]
+
+
+def photo(height: int = 480, width: int = 640) -> Path:
+    """A real photo at that size. A large one is tiled, so that it has a camera's detail."""
+    if not (path := FOLDER / f"photo-{height}x{width}.jpg").exists():
+        pixels = np.asarray(cv2.imread(str(SAMPLES[0])))
+        tiles = max(1, width // 1500)
+        with staged(path) as draft:
+            cv2.imwrite(
+                str(draft),
+                cv2.resize(np.tile(pixels, (tiles, tiles, 1)), (width, height)),
+                [cv2.IMWRITE_JPEG_QUALITY, 92],
+            )
+    return path
+
+
+@dataclass(frozen=True)
+class Network:
+    """An architecture with stand-in weights that stretches, or a trained `.weights` file."""
+
+    source: str
+    size: int = 416
+    classes: int = 80
+
+    def __str__(self) -> str:
+        return f"{Path(self.source).name.removesuffix('.weights')}, {self.size}, {self.classes} classes"
+
+    def file(self, name: str) -> Path:
+        """`darknet`, `model.keras`, `savedmodel`, or such as `int8.tflite` or `raw-int8.tflite`."""
+        path = FOLDER / str(self).replace(", ", "-").replace(" ", "-") / name
+        if not path.exists():
+            model = self.model()
+            start = time.perf_counter()
+            with staged(path) as draft:
+                _write(model, draft)
+            print(f"Wrote {name} of {self} in {time.perf_counter() - start:.1f} s", file=sys.stderr)
+        return path / "model.weights" if name == "darknet" else path
+
+    @lru_cache(1)  # noqa: B019
+    def model(self) -> YOLOv3:
+        if self.source.endswith(".weights"):
+            model = load_model(self.source)
+            model.spec = model.spec.changed(size=(self.size, self.size))
+            return model
+        names = [f"class {label}" for label in range(self.classes)]
+        return enliven(YOLOv3(names, self.source, size=self.size, resize="stretch"), photo())
+
+
+def _write(model: YOLOv3, path: Path) -> None:
+    """By the writers under `export`, whose check of int8 is not meant for random weights."""
+    spec, raw, kind = model.spec, path.name.startswith("raw-"), path.stem.removeprefix("raw-")
+    if path.name == "darknet":
+        path.mkdir()
+        write_darknet(model, spec, path)
+    elif path.name == "savedmodel":
+        write_saved_model(model, spec, path)
+    elif path.suffix == ".keras":
+        model.save(path)
+    else:
+        inputs = [read_input(sample, spec.size, spec.resize)[0] for sample in SAMPLES]
+        network = (
+            Int8Network(model, inputs, raw)
+            if kind == "int8"
+            else partial(run_folded, model.plan, frozen(model))
+        )
+        quantize: Any = None if kind == "float32" else kind
+        write_tflite(convert(network, model.heads, spec, quantize, raw), spec, path, raw)
