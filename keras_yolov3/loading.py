@@ -32,6 +32,7 @@ def load_model(
     if isinstance(model, str | os.PathLike):
         path = model_path(model)
         if path.suffix.lower() == ".keras":
+            check_no_darknet_files(path, cfg, names)
             model = _load_keras(path)
         elif path.suffix.lower() in (".weights", ".backup"):
             from keras_yolov3.darknet.importing import load_darknet
@@ -47,6 +48,11 @@ def load_model(
     if resize:
         model.spec = model.spec.changed(resize=resize)
     return model
+
+
+def check_no_darknet_files(path: Path, cfg: Location | None, names: Location | None) -> None:
+    if cfg or names:
+        raise InputError(f"--cfg and --names go with a .weights file. {path} carries its own.")
 
 
 def model_path(model: Location) -> Path:

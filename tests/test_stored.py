@@ -21,7 +21,7 @@ def test_a_model_still_gives_its_detections(name):
     model = Checkpoint.read(path).model() if name == "checkpoint.npz" else path
     found = yolo.Detector(model, 0.005)(V1 / "photo.png")
     assert found.class_names == ("disc", "square", "triangle")
-    assert_same(rows(found), json.loads((V1 / "detections.json").read_text()), over=0.05)
+    assert_same(rows(found), json.loads((V1 / "detections.json").read_text()), over=0.03)
 
 
 def test_a_recipe_and_its_checkpoint_still_resume(shapes, tmp_path):

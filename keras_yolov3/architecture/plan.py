@@ -117,6 +117,13 @@ class Plan(msgspec.Struct, frozen=True):
             for i, conv in self.convs.items()
         }
 
+    def with_masks(self, masks: Sequence[tuple[int, ...]]) -> "Plan":
+        """The same network, with other anchors for its heads."""
+        layers = list(self.layers)
+        for (i, yolo), mask in zip(self.yolos.items(), masks, strict=False):
+            layers[i] = Yolo(mask, yolo.scale_xy)
+        return Plan(tuple(layers), self.channels)
+
     def for_classes(self, count: int) -> "Plan":
         """The same network, with output convolutions for `count` classes."""
         layers = list(self.layers)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from keras_yolov3.cli.model_options import add_model, model_options
 from keras_yolov3.errors import InputError
+from keras_yolov3.spec import SHOW_SCORE
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         help="an image, folder, glob, video or camera number",
     )
-    add("--score", metavar="X", type=float, default=0.25, help="report scores over this (0.25)")
+    add(
+        "--score",
+        metavar="X",
+        type=float,
+        default=SHOW_SCORE,
+        help="report scores over this (%(default)s)",
+    )
     add("--classes", metavar="NAME", nargs="+", help="report only these classes")
     add(
         "--tile",

@@ -23,7 +23,7 @@ def write_darknet(model: YOLOv3, spec: Spec, folder: Path) -> Path:
     """Write `model.cfg`, `model.names` and `model.weights`, and return the last."""
     (folder / "model.cfg").write_text(cfg_text(model.plan, spec), "utf-8")
     (folder / "model.names").write_bytes(label_lines(spec.class_names))
-    write_weights(folder / "model.weights", model)
+    write_weights(folder / "model.weights", model, spec.resize)
     return folder / "model.weights"
 
 

@@ -4,10 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from keras_yolov3.architecture.catalogue import COCO_ANCHORS, official_plan
-from keras_yolov3.architecture.plan import Plan
 from keras_yolov3.darknet.cfg import Cfg, read_cfg
 from keras_yolov3.darknet.presets import COCO_NAMES, Preset, recognise
 from keras_yolov3.darknet.weights import check_whole, read_header, read_weights
@@ -23,7 +20,9 @@ def load_darknet(weights: Path, cfg: Path | None = None, names: Path | None = No
     """The cfg and names default to those beside the weights. An official file needs neither."""
     resize: ResizeMode = read_header(weights).resize
     if preset := recognise(weights):
-        network, names = _official(preset, cfg), names or COCO_NAMES
+        # Only a namesake counts: any other cfg in the folder is likely the user's own model's.
+        network = _official(preset, cfg or _namesake(weights, ".cfg"))
+        names = names or _namesake(weights, ".names") or COCO_NAMES
     elif cfg := cfg or _beside(weights, ".cfg"):
         network, names = read_cfg(cfg), names or _beside(weights, ".names")
     else:
@@ -43,10 +42,11 @@ def _official(preset: Preset, path: Path | None) -> Cfg:
     """The network of an official file, with the masks that it was trained with."""
     plan, anchors = official_plan(preset.architecture, 80), COCO_ANCHORS[preset.architecture]
     network = read_cfg(path) if path else Cfg(plan, (416, 416), anchors, 80, letterbox=True)
-    layers = list(network.plan.layers)
-    for (index, yolo), mask in zip(network.plan.yolos.items(), preset.masks, strict=False):
-        layers[index] = msgspec.structs.replace(yolo, mask=mask)
-    return replace(network, plan=Plan(tuple(layers), network.plan.channels))
+    return replace(network, plan=network.plan.with_masks(preset.masks))
+
+
+def _namesake(weights: Path, suffix: str) -> Path | None:
+    return path if (path := weights.with_suffix(suffix)).is_file() else None
 
 
 def _beside(weights: Path, suffix: str) -> Path | None:

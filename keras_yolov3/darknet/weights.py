@@ -86,8 +86,8 @@ def read_weights(path: Path, model: YOLOv3) -> int:
     return len(blocks)
 
 
-def write_weights(path: Path, model: YOLOv3) -> None:
-    version = _PJREDDIE if model.spec.resize == "letterbox" else _ALEXEYAB
+def write_weights(path: Path, model: YOLOv3, resize: ResizeMode = "letterbox") -> None:
+    version = _PJREDDIE if resize == "letterbox" else _ALEXEYAB
     with path.open("wb") as file:
         file.write(struct.pack("<3iq", *version, 0))
         for block in model.blocks().values():

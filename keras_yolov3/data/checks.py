@@ -3,7 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from keras_yolov3.data.dataset import Dataset, Problem, Sample
+import numpy as np
+
+from keras_yolov3.data.dataset import Dataset, Problem, Sample, Split
 from keras_yolov3.data.loading import NO_IMAGES, log_problems
 from keras_yolov3.data.readers.annotations import Annotations
 from keras_yolov3.errors import InputError
@@ -31,6 +33,14 @@ def check_images(dataset: Dataset) -> Dataset:
         splits[name] = replace(split, samples=sound)
     log_problems(notes.problems)
     return replace(dataset, splits=splits, problems=(*dataset.problems, *notes.problems))
+
+
+def spread(split: Split, count: int) -> list[Sample]:
+    """Up to `count` sound samples from all through a split, which may be sorted by scene."""
+    chosen = [split[i] for i in np.unique(np.linspace(0, len(split) - 1, count).astype(int))]
+    if not (sound := [sample for sample in chosen if not _failure(sample)]):
+        raise InputError(f"The {split.name} images cannot be decoded. {_failure(chosen[0])}")
+    return sound
 
 
 def with_images(dataset: Dataset) -> Dataset:

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from keras_yolov3.data.checks import spread
 from keras_yolov3.data.dataset import Split
 from keras_yolov3.data.shapes import draw_shapes
 from keras_yolov3.deploy.agreement import TOLERANCES, Agreement, agreement
 from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.evaluate import evaluate
-from keras_yolov3.images import encode_photo, read_input
+from keras_yolov3.images import Photo, encode_photo, read_input
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.engine import Engine, Rows
 from keras_yolov3.inference.graphs import SavedModelEngine, keras_engine, unpadded
@@ -52,6 +53,7 @@ class Checker:
         self, model: YOLOv3, spec: Spec, probes: Split | None, scored: Split | None
     ) -> None:
         self.model, self.spec, self.scored = model, spec, scored
+        photos: list[Photo]
         if probes is None:
             photos = [
                 draw_shapes(np.random.default_rng(i), spec.size).pixels for i in range(_PROBES)
@@ -107,11 +109,6 @@ def require_agreement(report: ExportReport, quantize: str | None) -> None:
 
 def ap_lost(report: ExportReport) -> float:
     return (report.ap_before or 0.0) - (report.ap_after or 0.0)
-
-
-def spread(split: Split, count: int) -> list:
-    """Up to `count` samples from all through a split, which may be sorted by class or by scene."""
-    return [split[i] for i in np.unique(np.linspace(0, len(split) - 1, count).astype(int))]
 
 
 class _RawEngine(LiteRTEngine):

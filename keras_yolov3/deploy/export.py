@@ -9,10 +9,10 @@ from typing import Literal, get_args
 import tensorflow as tf
 
 from keras_yolov3.darknet.exporting import write_darknet
-from keras_yolov3.data.checks import with_images
+from keras_yolov3.data.checks import spread, with_images
 from keras_yolov3.data.dataset import Dataset, Split
 from keras_yolov3.data.loading import as_dataset
-from keras_yolov3.deploy.checking import Checker, ExportReport, ap_lost, require_agreement, spread
+from keras_yolov3.deploy.checking import Checker, ExportReport, ap_lost, require_agreement
 from keras_yolov3.deploy.int8 import CALIBRATION_PHOTOS, Int8Network
 from keras_yolov3.deploy.saved_model import write_saved_model
 from keras_yolov3.deploy.tflite import Quantization, convert
@@ -71,6 +71,8 @@ def export(
     out = Path(out)
     format = format or ("tflite" if out.suffix.lower() == ".tflite" else None)
     _check_request(out, format, quantize, raw, data is not None, overwrite)
+    if format == "darknet" and (score, iou, max_detections) != (None, None, None):
+        raise InputError("Darknet's files cannot record --score, --iou or --max-detections.")
     model = load_model(model, cfg=cfg, names=names)
     size = None if size is None else parse_size(size, model.plan.stride)
     spec = model.spec.changed(

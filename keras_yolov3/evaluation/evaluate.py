@@ -1,10 +1,13 @@
 """`evaluate`: a model's accuracy on a split."""
 
+import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from keras_yolov3.data.checks import with_images
 from keras_yolov3.data.dataset import Dataset, Split
 from keras_yolov3.data.loading import as_dataset
+from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.coco import Metrics, coco_metrics
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import FEW_PHOTOS, Detector
@@ -14,6 +17,9 @@ from keras_yolov3.spec import KEEP_SCORE
 
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
+
+
+log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -35,9 +41,21 @@ def evaluate(
         defaults: dict = {"score": KEEP_SCORE, "quick_start": len(samples) <= FEW_PHOTOS}
         model = Detector(model, **defaults | detector_options)
     samples = samples.relabelled(model.class_names)
-    return coco_metrics(samples, detect_split(model, samples), model.spec.max_detections)
+    return coco_metrics(*detect_split(model, samples), model.spec.max_detections)
 
 
-def detect_split(detector: Detector, split: Split) -> list[Detections]:
-    found = detector.each(sample.photo for sample in split)
-    return list(progress(found, f"Detecting in {split.name}", total=len(split)))
+def detect_split(detector: Detector, split: Split) -> tuple[Split, list[Detections]]:
+    """The split without the images that do not decode, as `train` sees it, and what is in them."""
+    results = detector.try_each(sample.photo for sample in split)
+    samples, detections = [], []
+    for sample, found in zip(
+        split, progress(results, f"Detecting in {split.name}", total=len(split)), strict=True
+    ):
+        if isinstance(found, InputError):
+            log.warning("Left out: %s", found)
+        else:
+            samples.append(sample)
+            detections.append(found)
+    if not samples:
+        raise InputError(f"None of the {len(split)} {split.name} images can be decoded.")
+    return replace(split, samples=samples), detections

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from keras_yolov3.errors import InputError
 from keras_yolov3.geometry.resize import Size, parse_size
 from keras_yolov3.inference.engine import Engine
-from keras_yolov3.loading import load_model, model_path
+from keras_yolov3.loading import check_no_darknet_files, load_model, model_path
 from keras_yolov3.reading import Location
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def open_engine(
         spec = loaded.spec.changed(size=size, **settings)
         return keras_engine(loaded, spec, "copied" if quick_start else "baked")
 
+    check_no_darknet_files(path, cfg, names)
     built = engine.spec
     wanted = built.changed(size=None if size is None else parse_size(size), **settings)
     for name in "size", "iou", "max_detections":

@@ -34,7 +34,11 @@ class StopOnNonFinite(keras.callbacks.Callback):
 
     def _stop(self, cause: str) -> None:
         rate = float(self.model.optimizer.learning_rate)
-        kept = " The best model and the last checkpoint are kept." if self._epoch > 1 else ""
+        kept = (
+            " The best model is kept: give it as --model, with another --out."
+            if self._epoch > 1
+            else ""
+        )
         raise InputError(
             f"Training diverged in epoch {self._epoch}: {cause}, at a learning rate of "
             f"{rate:.2g}. Try a lower --lr.{kept}"

@@ -7,7 +7,7 @@ from functools import cache
 import tensorflow as tf
 
 from keras_yolov3.data.batches import Batches
-from keras_yolov3.hardware import cpu_flags
+from keras_yolov3.hardware import cpu_flags, uses_onednn
 
 
 def choose_strategy() -> tf.distribute.Strategy:
@@ -41,7 +41,8 @@ def fastest_precision() -> str:
             if generation == 7
             else "float32"
         )
-    return "mixed_bfloat16" if cpu_flags() & {"avx512_bf16", "amx_bf16"} else "float32"
+    native = uses_onednn() and cpu_flags() & {"avx512_bf16", "amx_bf16"}
+    return "mixed_bfloat16" if native else "float32"
 
 
 def distributed(

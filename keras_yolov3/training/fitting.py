@@ -1,5 +1,6 @@
 """A recipe as calls to `model.compile` and `model.fit`."""
 
+import re
 from importlib.util import find_spec
 
 import keras
@@ -9,6 +10,7 @@ import tensorflow as tf
 from keras_yolov3.data.batches import Batches
 from keras_yolov3.data.dataset import Dataset
 from keras_yolov3.data.pipeline import split_batches, with_targets
+from keras_yolov3.errors import InputError
 from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.training.callbacks import Keeper, ProgressBar, StopOnNonFinite
 from keras_yolov3.training.checkpoint import Checkpoint
@@ -88,5 +90,20 @@ def fit(
             model.fit(
                 pipeline, initial_epoch=max(start, done), epochs=end, callbacks=callbacks, verbose=0
             )
+    except tf.errors.OpError as error:
+        raise _explained(error, recipe) from error
     finally:
         bar.close()
+
+
+def _explained(error: tf.errors.OpError, recipe: Recipe) -> Exception:
+    """What went wrong inside the graph, if it is something that the user can put right."""
+    if ours := re.search(r"InputError: (.*)", error.message):
+        return InputError(ours[1])
+    if "No space left" in error.message:
+        return OSError(error.message.splitlines()[0])
+    if isinstance(error, tf.errors.ResourceExhaustedError):
+        return InputError(
+            f"A batch of {recipe.batch_size} does not fit in memory. Lower --batch-size."
+        )
+    return error

@@ -28,8 +28,8 @@ _PICTURE_SIZE = 560, 560
 
 
 def write_report(path: Path, model: YOLOv3, split: Split, history: History, recipe: str) -> None:
-    split = split.relabelled(model.class_names)
-    detections = detect_split(Detector(model, KEEP_SCORE, quick_start=True), split)
+    detector = Detector(model, KEEP_SCORE, quick_start=True)
+    split, detections = detect_split(detector, split.relabelled(model.class_names))
     mistakes = find_mistakes(split, detections)
     objects = mistakes.confusion.sum(axis=1)
     shown = [*np.sort(np.argsort(-objects[:-1], kind="stable")[:_MATRIX_CLASSES]), -1]

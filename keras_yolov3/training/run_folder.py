@@ -34,6 +34,17 @@ class RunFolder:
                 "Pass --resume to continue it, or --overwrite to replace it."
             )
 
+    def check_resumable(self) -> None:
+        if not self.recipe.exists():
+            raise InputError(
+                f"There is no run to resume in {self.path}. Start one without --resume."
+            )
+        if not self.checkpoint.exists() and (self.log.exists() or self.tflite.exists()):
+            raise InputError(
+                f"{self.checkpoint} is missing. "
+                f"To train on, use --model {self.model} and another --out."
+            )
+
     def start(self, recipe: Recipe) -> None:
         """Record the settings, and clear what an earlier run left. Other files are left alone."""
         for path in self._results():

@@ -1,5 +1,6 @@
 """The defaults that depend on how long a run is, and on the machine."""
 
+import logging
 import math
 
 import tensorflow as tf
@@ -7,10 +8,11 @@ import tensorflow as tf
 from keras_yolov3.data.augmentation import Augmentation
 from keras_yolov3.errors import InputError
 from keras_yolov3.hardware import cores, single_images_crawl
-from keras_yolov3.model import YOLOLoss
-from keras_yolov3.training.devices import fastest_precision
+from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.training.recipe import Recipe
 from keras_yolov3.training.starting import is_from_scratch
+
+log = logging.getLogger(__name__)
 
 EPOCHS = 50
 
@@ -22,10 +24,12 @@ _MOSAIC_EPOCHS = 40
 """Strong augmentation pays once a model sees each photo often enough to learn it by heart."""
 
 
-def settled(recipe: Recipe, photos: int, strategy: tf.distribute.Strategy) -> Recipe:
-    """The recipe with the settings of its optimiser, batches and loss all filled in."""
+def settled(recipe: Recipe, model: YOLOv3, photos: int, strategy: tf.distribute.Strategy) -> Recipe:
+    """The recipe with all filled in that was left to the data, the model or the run's length."""
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
-    seen = min((epochs or math.inf) * photos, (recipe.minutes or math.inf) * _photos_a_minute())
+    seen = min(
+        (epochs or math.inf) * photos, (recipe.minutes or math.inf) * _photos_a_minute(model)
+    )
     sprint, short = seen < _SPRINT, seen < (_SHORT_RUN if is_from_scratch(recipe) else _SPRINT)
     strong = seen >= _MOSAIC_EPOCHS * photos
 
@@ -43,6 +47,8 @@ def settled(recipe: Recipe, photos: int, strategy: tf.distribute.Strategy) -> Re
         )
     if recipe.minutes and strategy.cluster_resolver:
         raise InputError("Machines' clocks would disagree on --minutes. Give --epochs instead.")
+    if epochs and recipe.freeze >= epochs:
+        log.warning("The backbone stays frozen for all of the %d epochs.", epochs)
     return recipe.changed(
         epochs=epochs,
         batch_size=batch_size,
@@ -51,10 +57,18 @@ def settled(recipe: Recipe, photos: int, strategy: tf.distribute.Strategy) -> Re
         augmentation=recipe.augmentation
         or (Augmentation(scale=0.25, mosaic=1) if strong else Augmentation()),
         loss=YOLOLoss(**recipe.loss).settings,
-        precision=recipe.precision or fastest_precision(),
+        size=model.size,
+        resize=model.spec.resize,
+        anchors=model.spec.anchors,
     )
 
 
-def _photos_a_minute() -> int:
+def _photos_a_minute(model: YOLOv3) -> float:
     """Roughly, to tell a short run from a long one before it starts."""
-    return 20_000 if tf.config.list_physical_devices("GPU") else 250 * cores()
+    features, pixels = model.plan.features(), math.prod(model.size)
+    shapes = model.plan.kernel_shapes().items()
+    multiplications = sum(
+        math.prod(shape) * pixels / features[i].stride ** 2 for i, shape in shapes
+    )
+    core_seconds = 7e-7 * pixels + 7e-11 * multiplications
+    return 60 * (100 if tf.config.list_logical_devices("GPU") else cores()) / core_seconds

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from keras_yolov3.data.dataset import Split
 from keras_yolov3.data.sizing import box_shapes, detections_needed, input_size
 from keras_yolov3.errors import InputError, check_choice
 from keras_yolov3.geometry.anchors import coverage, fit_anchors
+from keras_yolov3.geometry.resize import ResizeMode
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.transfer import transfer_weights
@@ -27,17 +29,29 @@ _USABLE_ANCHORS = 0.45
 """A trained model keeps its anchors down to this mean IoU: its heads have learnt their sizes."""
 
 
+class _Start(NamedTuple):
+    plan: Plan
+    source: YOLOv3 | None
+    """The whole trained model to take weights from, if there is one."""
+    long_side: int = LONG_SIDE
+    resize: ResizeMode = "letterbox"
+
+
 def starting_model(recipe: Recipe, split: Split) -> YOLOv3:
-    plan, source = _network(recipe)
-    size = input_size(split, recipe.size or _long_side(recipe, source), plan.stride)
-    resize = recipe.resize or "letterbox"
+    plan, source, long_side, resize = _start(recipe)
+    size = input_size(split, recipe.size or long_side + -long_side % plan.stride, plan.stride)
+    resize = recipe.resize or resize
     shapes = box_shapes(split, size, resize)
+    count = 1 + max(max(yolo.mask) for yolo in plan.yolos.values())
     if recipe.anchors:
         anchors, origin = np.array(recipe.anchors), "the recipe's"
-    elif source and len(shapes) and coverage(shapes, source.anchors).mean_iou >= _USABLE_ANCHORS:
+    elif (
+        source
+        and len(source.anchors) >= count
+        and coverage(shapes, source.anchors).mean_iou >= _USABLE_ANCHORS
+    ):
         anchors, origin = source.anchors, "kept"
     else:
-        count = 1 + max(max(yolo.mask) for yolo in plan.yolos.values())
         anchors, origin = fit_anchors(shapes, count), "fitted"
 
     model = YOLOv3(
@@ -45,7 +59,7 @@ def starting_model(recipe: Recipe, split: Split) -> YOLOv3:
     )
     model.spec = model.spec.changed(max_detections=detections_needed(split))
     listed = " ".join(f"{w:g},{h:g}" for w, h in anchors)
-    log.info("Input %dx%d. Anchors (%s): %s.", *size, origin, listed)
+    log.info("Input %dx%d, by %s. Anchors (%s): %s.", *size, resize, origin, listed)
     if source:
         log.info(transfer_weights(source, model))
     elif recipe.weights:
@@ -62,33 +76,41 @@ def _is_untrained(model: str) -> bool:
     return model in ARCHITECTURES or model.lower().endswith(".cfg")
 
 
-def _network(recipe: Recipe) -> tuple[Plan, YOLOv3 | None]:
-    """The plan to train, and the whole trained model to take weights from, if there is one."""
+def _start(recipe: Recipe) -> _Start:
     name = recipe.model
     if not Path(name).exists() and name == Path(name).stem:
         check_choice("model", name, [*ARCHITECTURES, *PRESETS])
     if recipe.width != 1 and name not in ARCHITECTURES:
         raise InputError(f"--width applies to an architecture such as yolov3, not to {name}.")
-    if not _is_untrained(name):
-        if recipe.weights:
-            raise InputError(f"{name} has weights of its own, so --weights cannot be used with it.")
-        source = load_model(name, cfg=recipe.cfg, names=recipe.names)
-        return source.plan, source
-
-    is_cfg = name not in ARCHITECTURES
-    plan = read_cfg(Path(name)).plan if is_cfg else official_plan(name, 1, recipe.width)
-    weights = model_path(recipe.weights) if recipe.weights else None
-    if weights and (weights.suffix.lower() in (".keras", ".weights") or recognise(weights)):
-        source = load_model(weights, cfg=name if is_cfg else recipe.cfg, names=recipe.names)
-        if source.plan.kernel_shapes()[0] != plan.kernel_shapes()[0]:
-            raise InputError(f"{weights} is not a {name}. To fine-tune it, pass it as --model.")
-        return plan, source
-    return plan, None
+    if recipe.freeze and is_from_scratch(recipe):
+        raise InputError(f"--freeze keeps a trained backbone, but {name} starts from scratch.")
+    if _is_untrained(name):
+        return _untrained(recipe)
+    if recipe.weights:
+        raise InputError(f"{name} has weights of its own, so --weights cannot be used with it.")
+    source = load_model(name, cfg=recipe.cfg, names=recipe.names)
+    if model_path(name).suffix.lower() == ".keras":  # trained here, so its input was chosen for it
+        return _Start(source.plan, source, max(source.size), source.spec.resize)
+    return _Start(source.plan, source, max(*source.size, LONG_SIDE))
 
 
-def _long_side(recipe: Recipe, source: YOLOv3 | None) -> int:
-    """A model trained here keeps its scale. A Darknet one gets at least the usual size."""
-    if source is None:
-        return LONG_SIDE
-    trained_here = model_path(recipe.weights or recipe.model).suffix.lower() == ".keras"
-    return max(source.size) if trained_here else max(*source.size, LONG_SIDE)
+def _untrained(recipe: Recipe) -> _Start:
+    """An architecture or a cfg, and the model in `weights` if that file is a whole one."""
+    if recipe.model in ARCHITECTURES:
+        start = _Start(official_plan(recipe.model, 1, recipe.width), None)
+    else:
+        cfg = read_cfg(Path(recipe.model))
+        resize: ResizeMode = "stretch" if cfg.letterbox is False else "letterbox"
+        start = _Start(cfg.plan, None, max(*cfg.size, LONG_SIDE), resize)
+    if not recipe.weights:
+        return start
+    path = model_path(recipe.weights)
+    described = recipe.cfg or path.suffix.lower() == ".keras" or path.with_suffix(".cfg").exists()
+    if not (described or recognise(path)):
+        return start
+    source, plan = load_model(path, cfg=recipe.cfg, names=recipe.names), start.plan
+    if source.plan.kernel_shapes()[0] != plan.kernel_shapes()[0]:
+        raise InputError(f"{path} is not a {recipe.model}. To fine-tune it, pass it as --model.")
+    if source.plan.for_classes(1).kernel_shapes() == plan.for_classes(1).kernel_shapes():
+        plan = plan.with_masks(source.spec.masks)  # each head has learnt its own anchors
+    return start._replace(plan=plan, source=source)

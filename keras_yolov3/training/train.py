@@ -16,13 +16,14 @@ from keras_yolov3.loading import load_model
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.reading import Location
 from keras_yolov3.training.checkpoint import Checkpoint
-from keras_yolov3.training.devices import choose_strategy, is_chief
+from keras_yolov3.training.devices import choose_strategy, fastest_precision, is_chief
 from keras_yolov3.training.fitting import fit
 from keras_yolov3.training.recipe import Recipe
 from keras_yolov3.training.report import write_report
+from keras_yolov3.training.requesting import requested
 from keras_yolov3.training.run_folder import RunFolder
 from keras_yolov3.training.settling import settled
-from keras_yolov3.training.starting import is_from_scratch, starting_model
+from keras_yolov3.training.starting import starting_model
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def train(
     """
     strategy, run = choose_strategy(), RunFolder(Path(out))
     chief = is_chief(strategy)
-    recipe = _requested(run, config, settings, resume)
+    recipe = requested(run, config, settings, resume)
     if chief and not (resume or overwrite):
         run.check_vacant()
     if not resume and _starts_from(recipe, run):
@@ -61,7 +62,7 @@ def train(
     for split in dataset["train"], dataset["val"]:
         if all((sample.crowd | sample.difficult).all() for sample in split):
             raise InputError(f"The {split.name} split has no objects in its {len(split)} images.")
-    recipe = settled(recipe, len(dataset["train"]), strategy)
+    recipe = recipe.changed(precision=recipe.precision or fastest_precision())
 
     keras.utils.set_random_seed(recipe.seed)
     checkpoint = Checkpoint.read(run.checkpoint) if resume and run.checkpoint.exists() else None
@@ -71,6 +72,7 @@ def train(
             if checkpoint
             else starting_model(recipe, dataset["train"])
         )
+    recipe = settled(recipe, model, len(dataset["train"]), strategy)
     if chief and checkpoint:
         log.info("Resuming after epoch %d.", len(checkpoint.history))
         run.sweep()
@@ -89,34 +91,6 @@ def train(
     return best
 
 
-def _requested(
-    run: RunFolder, config: Recipe | Location | None, settings: dict[str, Any], resume: bool
-) -> Recipe:
-    """The recipe that was asked for. A resumed run has its own, which must not be contradicted."""
-    recipe = (
-        Recipe()
-        if config is None
-        else config
-        if isinstance(config, Recipe)
-        else Recipe.from_file(config)
-    )
-    recipe = recipe.changed(**settings)
-    if not resume:
-        return recipe
-    if not run.recipe.exists():
-        raise InputError(f"There is no run to resume in {run.path}. Start one without --resume.")
-    stored = Recipe.from_file(run.recipe)
-    for name in Recipe.__struct_fields__:
-        asked, had = getattr(recipe, name), getattr(stored, name)
-        given = settings.get(name) is not None or asked != getattr(Recipe(), name)
-        if given and asked != had:
-            raise InputError(
-                f"{run.path} was started with {name} {had}, so it cannot resume with {asked}. "
-                f"To train on with other settings, start a new run with --model {run.model}."
-            )
-    return stored
-
-
 def _starts_from(recipe: Recipe, run: RunFolder) -> bool:
     sources = {
         Path(name).resolve()
@@ -127,7 +101,12 @@ def _starts_from(recipe: Recipe, run: RunFolder) -> bool:
 
 
 def _suggest_faster(recipe: Recipe, photos: int) -> None:
-    if is_from_scratch(recipe) and photos < _FEW_PHOTOS and recipe.width == 1:
+    if (
+        recipe.model in ARCHITECTURES
+        and recipe.width == 1
+        and not recipe.weights
+        and photos < _FEW_PHOTOS
+    ):
         log.info(
             "From scratch on %d photos, --model yolov3 --width 0.25 is several times faster, and "
             "fine-tuning with --model yolov3-tiny-coco needs fewer epochs.",

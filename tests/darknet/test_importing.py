@@ -145,7 +145,7 @@ def test_a_partial_file_fills_the_first_layers(tmp_path, photos, shapes):
 
 
 def test_official_tiny_needs_no_cfg_and_gets_the_masks_it_was_trained_with(
-    darknet, tmp_path, monkeypatch
+    darknet, shapes, tmp_path, monkeypatch
 ):
     write_weights(
         path := tmp_path / "x.weights", yolo.YOLOv3([*map(str, range(80))], "yolov3-tiny")
@@ -158,3 +158,6 @@ def test_official_tiny_needs_no_cfg_and_gets_the_masks_it_was_trained_with(
         model = yolo.load_model(path, cfg=cfg)
         assert model.heads[1].anchors == ((23, 27), (37, 58), (81, 82))
         assert (model.class_names[16], model.spec.resize) == ("dog", "letterbox")
+    for start in "yolov3-tiny", str(darknet / "cfg" / "yolov3-tiny.cfg"):
+        recipe = yolo.Recipe(model=start, weights=str(path))
+        assert starting_model(recipe, yolo.load_dataset(shapes)["train"]).spec.masks[1] == (1, 2, 3)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -86,6 +87,14 @@ def test_class_order_does_not_matter_and_a_mismatch_is_an_error(run, shapes):
     )
     with pytest.raises(yolo.InputError, match="the model lacks: 'ball'"):
         yolo.evaluate(detector, Split("val", ("ball", "square", "triangle"), split.samples))
+
+
+def test_a_photo_that_is_cut_off_is_left_out(run, shapes, tmp_path, caplog):
+    split = yolo.load_dataset(shapes)["val"]
+    (tmp_path / "cut.jpg").write_bytes(split[0].image.read_bytes()[:1000])
+    flawed = replace(split, samples=[*split, replace(split[0], image=tmp_path / "cut.jpg")])
+    assert yolo.evaluate(run / "model.tflite", flawed) == yolo.evaluate(run / "model.tflite", split)
+    assert "cut.jpg" in caplog.text
 
 
 def test_mistakes_are_counted_at_the_best_threshold():

@@ -29,14 +29,41 @@ def test_the_run_folder_holds_the_best_model_and_how_it_was_made(run, shapes):
     )
     assert [row["epoch"] for row in log(run)] == list(range(1, 19))
     recipe = yolo.Recipe.from_file(run / "recipe.yaml")
-    assert (recipe.batch_size, recipe.loss["box"]) == (4, "giou")
+    assert (recipe.batch_size, recipe.loss["box"], recipe.size) == (4, "giou", (96, 128))
     assert json.loads((run / "versions.json").read_text())["keras"] == keras.__version__
     assert (run / "model.keras").stat().st_size < 1.2 * (run / "model.tflite").stat().st_size
 
 
+def test_a_run_that_lost_its_checkpoint_is_not_started_again(run, shapes, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoint.npz"))
+    with pytest.raises(yolo.InputError, match=r"checkpoint\.npz is missing"):
+        yolo.train(shapes, copy, resume=True)
+    assert (copy / "model.keras").read_bytes() == (run / "model.keras").read_bytes()
+
+
+def test_a_photo_that_vanishes_is_named(shapes, tmp_path, monkeypatch):
+    data = shutil.copytree(shapes, tmp_path / "data")
+    monkeypatch.setattr(
+        yolo.Schedule, "on_train_begin", vanish(data / "train/images/train_007.jpg")
+    )
+    with pytest.raises(yolo.InputError, match=r"train_007\.jpg cannot be read"):
+        yolo.train(data, tmp_path / "run", **SMALL, epochs=1)
+
+
+def vanish(photo, begin=yolo.Schedule.on_train_begin):
+    return lambda schedule, logs: (begin(schedule, logs), photo.unlink())
+
+
 def test_a_run_killed_at_a_random_moment_resumes_to_the_same_end(shapes, tmp_path):
+    small_model().save(tmp_path / "start.keras")
     recipe = yolo.Recipe(
-        **SMALL, epochs=8, freeze=1, augmentation=yolo.Augmentation(mosaic=1), mosaic_until=0.5
+        **SMALL,
+        weights=str(tmp_path / "start.keras"),
+        loss={"box_weight": 3},
+        epochs=8,
+        freeze=1,
+        augmentation=yolo.Augmentation(mosaic=1),
+        mosaic_until=0.5,
     )
     (tmp_path / "recipe.yaml").write_text(recipe.to_yaml())
     killed, whole = tmp_path / "killed", tmp_path / "whole"
@@ -57,7 +84,7 @@ def test_a_run_killed_at_a_random_moment_resumes_to_the_same_end(shapes, tmp_pat
         process.send_signal(signal.SIGKILL)
     assert 2 <= len(Checkpoint.read(killed / "checkpoint.npz").history) < 8
 
-    yolo.train(shapes, killed, resume=True)
+    yolo.train(shapes, killed, config=recipe, resume=True)
     yolo.train(shapes, whole, config=recipe)
     for key in "loss", "learning_rate":
         assert [row[key] for row in log(killed)] == pytest.approx(
@@ -81,7 +108,7 @@ def test_minutes_hold_the_whole_schedule(shapes, tmp_path, monkeypatch):
         return float(schedule.model.optimizer.iterations)  # a second a step
 
     monkeypatch.setattr(yolo.Schedule, "elapsed", clock)
-    yolo.train(shapes, tmp_path, **SMALL, minutes=0.5)
+    yolo.train(shapes, tmp_path, **SMALL, minutes=0.5, batch_size=4)
     assert [row["seconds"] for row in log(tmp_path)] == [12, 24, 31]
     assert log(tmp_path)[-1]["learning_rate"] == pytest.approx(0.02 * 2e-3)
 

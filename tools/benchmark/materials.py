@@ -52,7 +52,8 @@ class Network:
     classes: int = 80
 
     def __str__(self) -> str:
-        return f"{Path(self.source).name.removesuffix('.weights')}, {self.size}, {self.classes} classes"
+        name = Path(self.source).name.removesuffix(".weights")
+        return f"{name}, {self.size}, {self.classes} classes"
 
     def file(self, name: str) -> Path:
         """`darknet`, `model.keras`, `savedmodel`, or such as `int8.tflite` or `raw-int8.tflite`."""
