@@ -10,9 +10,12 @@ from hypothesis import settings
 import keras_yolov3 as yolo
 from keras_yolov3.cli.main import main
 from keras_yolov3.data.shapes import write_shapes
+from keras_yolov3.hardware import uses_onednn
 from tools import peers
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Commands in other processes then use the same kernels as this one, and so repeat its runs.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(uses_onednn())))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -86,7 +89,14 @@ def run(shapes, tmp_path_factory):
     """The folder of a small run that has learnt the shapes."""
     folder = tmp_path_factory.mktemp("runs") / "run"
     yolo.train(
-        shapes, folder, model="yolov3-tiny", width=0.25, size=128, epochs=18, precision="float32"
+        shapes,
+        folder,
+        model="yolov3-tiny",
+        width=0.25,
+        size=128,
+        epochs=24,
+        lr=5e-3,
+        precision="float32",
     )
     return folder
 

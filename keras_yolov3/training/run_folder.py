@@ -12,7 +12,7 @@ import tensorflow as tf
 from keras_yolov3 import __version__
 from keras_yolov3.errors import InputError
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.output import STAGING_PREFIX, staged
+from keras_yolov3.output import STAGING_PREFIX, staged, staged_files
 from keras_yolov3.training.checkpoint import History
 from keras_yolov3.training.recipe import Recipe
 
@@ -49,13 +49,12 @@ class RunFolder:
         """Record the settings, and clear what an earlier run left. Other files are left alone."""
         for path in self._results():
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-        with staged(self.recipe) as draft:
-            draft.write_text(recipe.to_yaml(), "utf-8")
         versions = {"keras-yolov3": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in ("keras", "numpy", "ai-edge-litert")}
         versions |= {"tensorflow": tf.__version__}
-        with staged(self.versions) as draft:
-            draft.write_text(json.dumps(versions, indent=2))
+        with staged_files(self.path, overwrite=True) as stage:
+            (stage / self.recipe.name).write_text(recipe.to_yaml(), "utf-8")
+            (stage / self.versions.name).write_text(json.dumps(versions, indent=2))
 
     def sweep(self) -> None:
         """Remove the drafts of a run that was killed while it wrote."""

@@ -107,7 +107,7 @@ def mess(run, shapes, photos, saved_model, tmp_path, monkeypatch):
         ("train data --out run", "--resume"),
         ("train data --out run --overwrite --model run/model.keras", "starts from"),
         ("train data --out o --resume", "no run to resume"),
-        ("train data --out run --resume --epochs 99", "epochs 18"),
+        ("train data --out run --resume --epochs 99", "epochs 24"),
         ("train data --out data/o", "inside the dataset"),
         ("train data --out o --size 100", "100"),
         ("train data --out o --epochs 0", "epochs"),
@@ -144,8 +144,8 @@ def test_a_disk_that_takes_nothing(need, mess, options):
     ]
     script = (
         "import sys, pathlib; from keras_yolov3.cli.main import main\n"
-        "for command in sys.argv[1:]:\n"
-        "    assert main([*command.split(), '--out', 'disk/o.tflite']) == 2, command\n"
+        "for n, command in enumerate(sys.argv[1:]):\n"
+        "    assert main([*command.split(), '--out', f'disk/{n}.tflite']) == 2, command\n"
         "    assert not [p for p in pathlib.Path('disk').rglob('*') if p.is_file()], command"
     )
     (mess / "disk").mkdir()

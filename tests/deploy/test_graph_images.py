@@ -82,6 +82,7 @@ def test_every_orientation(kind, byte_order):
     assert_read_alike(files)
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_a_broken_exif_block_is_passed_over():
     blocks = b"Exif\0\0nonsense", b"Exif\0\0II*\0", b"Exif\0\0MM\0*\0\0\0\x08\xff\xff\x01"
     assert_read_alike([encoded(noise(50, 70), "JPEG", exif=block) for block in blocks])

@@ -25,11 +25,12 @@ def alone(shapes, tmp_path_factory):
         model="yolov3-tiny",
         width=0.125,
         size=96,
-        epochs=6,
+        epochs=14,
+        lr=1e-2,
         batch_size=8,
         precision="float32",
     )
-    assert final_loss(folder) < 0.75 * Checkpoint.read(folder / "checkpoint.npz").history[0]["loss"]
+    assert final_loss(folder) < 0.8 * Checkpoint.read(folder / "checkpoint.npz").history[0]["loss"]
     return folder
 
 

@@ -27,7 +27,7 @@ def test_the_run_folder_holds_the_best_model_and_how_it_was_made(run, shapes):
     assert yolo.evaluate(run / "model.keras", shapes).ap == pytest.approx(
         max(row["val_ap"] for row in log(run)), abs=1e-4
     )
-    assert [row["epoch"] for row in log(run)] == list(range(1, 19))
+    assert [row["epoch"] for row in log(run)] == list(range(1, 25))
     recipe = yolo.Recipe.from_file(run / "recipe.yaml")
     assert (recipe.batch_size, recipe.loss["box"], recipe.size) == (4, "giou", (96, 128))
     assert json.loads((run / "versions.json").read_text())["keras"] == keras.__version__
