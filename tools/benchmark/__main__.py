@@ -26,6 +26,7 @@ PARTS: dict[str, Callable[[int], None]] = {
     "commands": lambda rounds: inference.commands(TINY, rounds // 3),
     "step": lambda rounds: jobs.training_step(rounds // 3),
     "pipeline": jobs.input_pipeline,
+    "cache": lambda _: jobs.cache_memory(),
     "scoring": lambda _: jobs.scoring(),
     "loading": lambda _: jobs.loading(),
     "small": jobs.small_jobs,

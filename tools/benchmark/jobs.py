@@ -32,6 +32,13 @@ def input_pipeline(rounds: int) -> None:
     compare("the input pipeline", jobs, rounds)
 
 
+def cache_memory() -> None:
+    print("\n| cache budget, MB | photos | MB above idle |\n|---|--:|--:|")
+    with started({str(mb): Job("steps.cache_memory", (_data(), mb)) for mb in (0, 500)}) as workers:
+        for budget, worker in workers.items():
+            print("| {} | {} | {:.0f} |".format(budget, *worker.first_result))
+
+
 def scoring() -> None:
     with started(
         {name: Job("steps.scoring", (name,)) for name in ("pycocotools", "ours")}

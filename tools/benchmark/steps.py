@@ -3,6 +3,7 @@
 import contextlib
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -198,3 +199,16 @@ def matrix_product() -> Call:
     """17.2 billion float32 operations."""
     a = np.ones((2048, 2048), np.float32)
     return lambda: len(a @ a)
+
+
+def cache_memory(data: str, megabytes: int) -> Call:
+    """Peak megabytes over one epoch of the pipeline, above the process before it."""
+    import keras_yolov3 as yolo
+    from tools.benchmark.workers import peak_megabytes
+
+    split = yolo.load_dataset(data)["train"]
+    tenfold = replace(split, samples=[split[i % len(split)] for i in range(3640)])
+    model = yolo.YOLOv3(split.class_names, "yolov3-tiny", 0.1, (320, 416))
+    pipeline, idle = yolo.make_pipeline(tenfold, model, cache_megabytes=megabytes), peak_megabytes()
+    result = sum(len(images) for images, _ in pipeline), peak_megabytes() - idle
+    return lambda: result
