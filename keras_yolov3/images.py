@@ -22,10 +22,10 @@ SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".gif",
 MAX_PIXELS = 150_000_000
 
 JPEG_REDUCTIONS = (4, 8)
-"""A JPEG this many times larger than its place in the input is decoded at reduced scale.
-
-The factor must divide both sides, so that no pixel shifts.
-"""
+"""A large JPEG is decoded at this reduced scale. The factor must divide both sides, so that no
+pixel shifts."""
+JPEG_HEADROOM = 1.5
+"""And it must leave this much more than the input needs: with none, the blur costs 0.007 AP."""
 
 _REDUCED = {1: 0, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 8: cv2.IMREAD_REDUCED_GRAYSCALE_8}
 _TURNS = {
@@ -183,5 +183,9 @@ def _checked_array(pixels: np.ndarray) -> np.ndarray:
 
 def _jpeg_reduction(placement: Placement) -> int:
     sides = list(zip(placement.photo, placement.inner, strict=True))
-    fitting = (f for f in JPEG_REDUCTIONS if all(a % f == 0 and a // f >= b for a, b in sides))
+    fitting = (
+        f
+        for f in JPEG_REDUCTIONS
+        if all(a % f == 0 and a // f >= JPEG_HEADROOM * b for a, b in sides)
+    )
     return max(fitting, default=1)

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from keras_yolov3.deploy.exif import read_orientation, upright
 from keras_yolov3.geometry.resize import FILL
-from keras_yolov3.images import JPEG_REDUCTIONS, MAX_PIXELS
+from keras_yolov3.images import JPEG_HEADROOM, JPEG_REDUCTIONS, MAX_PIXELS
 from keras_yolov3.spec import Spec
 
 
@@ -67,7 +67,8 @@ def _read_input(encoded: tf.Tensor, spec: Spec) -> tuple[tf.Tensor, tf.Tensor]:
     photo = tf.where(orientation > 4, stored[::-1], stored)
     inner = inner_size(photo, spec)
 
-    fits = [tf.reduce_all((photo % f == 0) & (photo // f >= inner)) for f in JPEG_REDUCTIONS]
+    least = tf.cast(tf.math.ceil(JPEG_HEADROOM * tf.cast(inner, tf.float32)), tf.int32)
+    fits = [tf.reduce_all((photo % f == 0) & (photo // f >= least)) for f in JPEG_REDUCTIONS]
     jpeg = partial(tf.io.decode_jpeg, encoded, channels=3, dct_method="INTEGER_ACCURATE")
     decoders = [
         partial(_decode_other, encoded),

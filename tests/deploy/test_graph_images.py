@@ -43,7 +43,7 @@ def test_any_size_and_reduced_scale_decoding(mode):
     sizes = [
         *np.random.default_rng(0).integers(1, 300, (12, 2)),
         (1, 900),
-        (256, 384),
+        (384, 576),
         (800, 800),
         (801, 800),
     ]
