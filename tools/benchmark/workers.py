@@ -9,6 +9,7 @@ import importlib
 import json
 import os
 import re
+import resource
 import signal
 import statistics
 import subprocess
@@ -62,10 +63,8 @@ class Worker:
         """The durations of as many calls as fill that time, and at least one."""
         self.process.send_signal(signal.SIGCONT)
         print(seconds, file=self.process.stdin, flush=True)
-        return self._reply()
-
-    def peak_megabytes(self) -> float:
-        return peak_megabytes(self.process.pid)
+        durations, self.peak_megabytes = self._reply()
+        return durations
 
     def _reply(self) -> Any:
         assert self.process.stdout, "the worker's output is piped"
@@ -100,7 +99,7 @@ def race(workers: Mapping[str, Worker], rounds: int, seconds: float = 0.15) -> d
         name: Timing(
             1e3 * statistics.median(call for turn in turns for call in turn[name]),
             worker.start_seconds,
-            worker.peak_megabytes(),
+            worker.peak_megabytes,
         )
         for name, worker in workers.items()
     }
@@ -133,7 +132,7 @@ def _serve(function: str, arguments: str) -> None:
             start = time.perf_counter()
             call()
             durations.append(time.perf_counter() - start)
-        print(json.dumps(durations), file=replies)
+        print(json.dumps([durations, peak_megabytes()]), file=replies)
 
 
 if __name__ == "__main__":
