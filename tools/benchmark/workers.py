@@ -74,8 +74,10 @@ class Worker:
         return json.loads(line)
 
 
-def peak_megabytes(process: int | str = "self") -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) / 1000
+def peak_megabytes() -> float:
+    """Of this process, or of the largest that it has run."""
+    own = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+    return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1000
 
 
 @contextlib.contextmanager
