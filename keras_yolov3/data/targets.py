@@ -15,6 +15,10 @@ from keras_yolov3.data.examples import CROWD
 from keras_yolov3.geometry.grid import Head, predictor_table
 from keras_yolov3.geometry.resize import Size
 
+_LEAST_CELLS = 1.5
+"""Where all objects are small, k-means gives even the coarsest head small anchors, and it learns
+them slowly. An object whose best anchor spans fewer cells than this takes every similar one."""
+
 
 class Assignment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How predictors are chosen. The best anchor in the cell of the centre is always one."""
@@ -108,7 +112,9 @@ class TargetEncoder:
         fit = overlap / (tf.reduce_prod(shapes, -1) + self.anchors.prod(-1) - overlap)
         ratio = tf.reduce_max(tf.maximum(shapes / self.anchors, self.anchors / shapes), -1)
         best = _best(fit)
-        wanted = best | (_best(tf.where(best, -1.0, fit)) & (ratio < self.assignment.ratio))
+        cramped = np.sqrt(self.anchors.prod(-1)) < _LEAST_CELLS * self.strides[:, 0]
+        extra = _best(tf.where(best, -1.0, fit)) | tf.reduce_any(best & cramped, 1, keepdims=True)
+        wanted = best | (extra & (ratio < self.assignment.ratio))
 
         # A neighbour decodes no nearer than its own edge, which is close enough for a large box.
         beside = tf.clip_by_value(cell + tf.where(off_centre < 0, -1, 1), 0, self.cells - 1)

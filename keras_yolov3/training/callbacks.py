@@ -69,26 +69,32 @@ class Keeper(keras.callbacks.Callback):
 class ProgressBar(keras.callbacks.Callback):
     """One bar for the whole run, and an early word on how long that will be."""
 
-    _TIMED_STEPS = 3
+    _TIMED_STEPS = 5
 
     def __init__(self, schedule: Schedule) -> None:
         super().__init__()
-        self.schedule, self._steps = schedule, 0
+        self.schedule = schedule
+        self._marks: list[tuple[float, float]] = []
         self._bar: tqdm | None = None
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        done, self._steps = self.schedule.progress, self._steps + 1
+        done = self.schedule.progress
         if self._bar is None:  # timing starts after the first step, which also builds the graph
             layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
             self._bar = progress(
                 None, "Training", total=1, initial=done, bar_format=layout, smoothing=0, miniters=0
             )
-            self._first = time.monotonic(), done
+
         self._bar.set_postfix_str(f"loss {logs['loss']:.3f}", refresh=False)
         self._bar.update(max(0, done - self._bar.n - 1e-9))
-        if self._steps == 1 + self._TIMED_STEPS and done < 1:
-            seconds = (time.monotonic() - self._first[0]) * (1 - done) / (done - self._first[1])
-            log.info("Training will take about %s, and validation a little more.", _spoken(seconds))
+        if len(self._marks) > self._TIMED_STEPS:
+            return
+        self._marks.append((time.monotonic(), done))
+        if len(self._marks) > self._TIMED_STEPS and done < 1:
+            # The median, because a batch of a new shape builds the graph once more.
+            seconds, shares = np.diff(self._marks, axis=0).T
+            left = float(np.median(seconds / shares)) * (1 - done)
+            log.info("Training will take about %s, and validation a little more.", _spoken(left))
 
     def close(self) -> None:
         if self._bar is not None:

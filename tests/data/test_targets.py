@@ -44,6 +44,14 @@ def test_every_object_is_used_and_its_best_anchor_is_a_positive(count):
     assert set(map(tuple, np.hstack([cells, best]))) <= set(map(tuple, table))
 
 
+@pytest.mark.parametrize(("side", "strides"), [(40, [32, 16, 8]), (80, [32, 16])])
+def test_only_an_object_too_small_for_its_head_takes_more_than_two_anchors(side, strides):
+    heads = [Head(32 >> i, ((side - 4 * i, side - 4 * i),)) for i in range(3)]
+    encoder = TargetEncoder(heads, SIZE, 1, Assignment(reach=0))
+    found = encoder(tf.constant([[[0.0, 0, side, side]]]), tf.constant([[0]]))["predictors"].numpy()
+    assert encoder.table[found[found >= 0], 4].tolist() == strides
+
+
 def test_two_objects_that_want_one_predictor_get_one_each():
     table, boxes, *_ = encode([[2, 2, 14, 16], [2.5, 2, 14.5, 15]], [0, 1], ratio=1, reach=0)
     assert table[:, 2:4].tolist() == [[12, 14], [25, 22]]
