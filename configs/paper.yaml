@@ -17,4 +17,5 @@ loss:
   ignore_iou: 0.5
   box_weight: 1
   class_weight: 1
+  balance: 0
   divide_by: images

@@ -21,8 +21,8 @@ def run(args: argparse.Namespace) -> None:
 
     split = dataset_from(args.data, args)["train"]
     height, width = size = input_size(split, args.size)
-    shapes = box_shapes(split, size, "letterbox")
-    fitted = {k: fit_anchors(shapes, k) for k in {args.k, *range(1, _CURVE + 1)}}
+    shapes, labels = box_shapes(split, size, "letterbox")
+    fitted = {k: fit_anchors(shapes, k, labels) for k in {args.k, *range(1, _CURVE + 1)}}
     print(f"{args.k} anchors (width,height) for {len(shapes)} boxes at {height}x{width}:")
     print("  ".join(f"{w:g},{h:g}" for w, h in fitted[args.k]))
     print("\n  k  mean IoU  recall")

@@ -15,13 +15,14 @@ def input_size(split: Split, size: int | str | Size, stride: int = STRIDE) -> Si
     return fit_size(np.array([sample.size for sample in split]), height, stride)
 
 
-def box_shapes(split: Split, size: Size, mode: ResizeMode) -> np.ndarray:
-    """`[n, 2]` widths and heights of the split's objects at training scale."""
-    shapes = [np.zeros((0, 2), np.float32)]
+def box_shapes(split: Split, size: Size, mode: ResizeMode) -> tuple[np.ndarray, np.ndarray]:
+    """`[n, 2]` widths and heights of the split's objects at training scale, and `[n]` labels."""
+    shapes, labels = [np.zeros((0, 2), np.float32)], [np.zeros(0, np.int64)]
     for sample in split:
         boxes = Placement.of(sample.size, size, mode).to_input(sample.boxes[~sample.crowd])
         shapes.append(boxes[:, 2:] - boxes[:, :2])
-    return np.concatenate(shapes)
+        labels.append(sample.labels[~sample.crowd])
+    return np.concatenate(shapes), np.concatenate(labels)
 
 
 def detections_needed(split: Split) -> int:

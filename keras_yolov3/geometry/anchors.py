@@ -6,7 +6,8 @@ import numpy as np
 
 from keras_yolov3.errors import InputError
 
-_MAX_SHAPES = 10_000  # a sample of this many fixes the anchors to about a per cent
+_SAMPLE = 10_000  # this many shapes fix the anchors to about a per cent
+_RARE = 50  # a class with fewer boxes, which may be a slip of the labeller's, has less of a say
 _RESTARTS = 4
 _MAX_ROUNDS = 60
 
@@ -32,15 +33,21 @@ def coverage(shapes: np.ndarray, anchors: np.ndarray) -> Coverage:
     return Coverage(float(best.mean()), float((best > 0.5).mean()))
 
 
-def fit_anchors(shapes: np.ndarray, k: int) -> np.ndarray:
-    """`[k, 2]` anchors in whole pixels, as Darknet's cfg has them, smallest first."""
+def fit_anchors(shapes: np.ndarray, k: int, labels: np.ndarray | None = None) -> np.ndarray:
+    """`[k, 2]` anchors in whole pixels, as Darknet's cfg has them, smallest first.
+
+    With `[n]` labels every class has the same say, as it has in AP. Otherwise a common class takes
+    most of the anchors, and a rare one of another size is left with none.
+    """
     if not 1 <= k <= 100:
         raise InputError(f"Expected 1 to 100 anchors, got {k}.")
-    shapes = shapes[(shapes > 0).all(axis=1)].astype(np.float32)
-    if not len(shapes):
+    weights = (shapes > 0).all(axis=1).astype(np.float64)
+    if not weights.any():
         raise InputError("Anchors need at least one box with an area, but there is none.")
+    if labels is not None:
+        weights /= np.bincount(labels)[labels].clip(min=_RARE)
     rng = np.random.default_rng(0)
-    shapes = rng.permutation(shapes)[:_MAX_SHAPES]
+    shapes = rng.choice(shapes.astype(np.float32), _SAMPLE, p=weights / weights.sum())
     tries = [_refined(shapes, _spread(shapes, k, rng)) for _ in range(_RESTARTS)]
     best = max(tries, key=lambda anchors: coverage(shapes, anchors).mean_iou).round().clip(min=1)
     return best[best.prod(axis=1).argsort()]

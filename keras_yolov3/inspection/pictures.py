@@ -34,8 +34,9 @@ def write_pictures(
     size = input_size(split, size)
     with staged_files(folder, overwrite) as stage:
         class_balance(dataset).savefig(stage / "classes.png")
-        if len(shapes := box_shapes(split, size, "letterbox")):
-            box_sizes(shapes, size).savefig(stage / "box-sizes.png")
+        shapes, labels = box_shapes(split, size, "letterbox")
+        if len(shapes):
+            box_sizes(shapes, labels, size).savefig(stage / "box-sizes.png")
         for name, examples in [] if missing_images(dataset) else _batches(split, size):
             sheet = np.asarray(contact_sheet(examples, dataset.class_names))
             (stage / name).write_bytes(encode_photo(sheet))
@@ -72,9 +73,9 @@ def class_balance(dataset: Dataset) -> Figure:
     return figure
 
 
-def box_sizes(shapes: np.ndarray, size: Size) -> Figure:
+def box_sizes(shapes: np.ndarray, labels: np.ndarray, size: Size) -> Figure:
     """`[n, 2]` box widths and heights in an input of `size`, under the anchors fitted to them."""
-    anchors = fit_anchors(shapes, _ANCHORS)
+    anchors = fit_anchors(shapes, _ANCHORS, labels)
     shown = np.random.default_rng(0).permutation(shapes)[:_MOST_POINTS]
     figure = Figure((6.5, 6.5), layout="constrained")
     axes = figure.subplots()

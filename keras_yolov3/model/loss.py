@@ -34,6 +34,8 @@ class YOLOLoss(keras.layers.Layer):
         objectness: A positive's target: the `iou` of its predicted box, or `one`.
         ignore: Which box excuses a background predictor by overlapping a true box by more than
             `ignore_iou`: the `predicted` one, the placed `anchor`, or `none`.
+        balance: Positives weigh in the box and class terms by their class's count in the batch,
+            to the power of minus this. At 0 all weigh the same, and at 1 all classes do.
         divide_by: The batch's `positives` or its `images`, counted over all devices.
         log_heads: How many heads to log a loss for, as `head_0_loss` and so on.
     """
@@ -46,6 +48,7 @@ class YOLOLoss(keras.layers.Layer):
         ignore_iou: float = 0.5,
         box_weight: float = 5.0,
         class_weight: float = 0.5,
+        balance: float = 0.5,
         divide_by: Divisor = "positives",
         log_heads: int = 0,
         **kwargs: Any,
@@ -57,7 +60,7 @@ class YOLOLoss(keras.layers.Layer):
         check_choice("divisor", divide_by, get_args(Divisor))
         self.box, self.objectness, self.divide_by = box, objectness, divide_by
         self.ignore, self.ignore_iou = ignore, ignore_iou
-        self.box_weight, self.class_weight = box_weight, class_weight
+        self.box_weight, self.class_weight, self.balance = box_weight, class_weight, balance
         logged = [*TERMS, *(f"head_{index}" for index in range(log_heads))]
         self.trackers = [keras.metrics.Mean(f"{name}_loss") for name in logged]
         self.log_heads = log_heads
@@ -67,7 +70,7 @@ class YOLOLoss(keras.layers.Layer):
     def paper(cls, **changes: Any) -> "YOLOLoss":
         """The loss as Darknet computes it. Its targets come from `Assignment.paper()`."""
         settings: dict[str, Any] = {"box": "paper", "objectness": "one", "ignore": "predicted"}
-        settings |= {"box_weight": 1.0, "class_weight": 1.0, "divide_by": "images"}
+        settings |= {"box_weight": 1.0, "class_weight": 1.0, "balance": 0.0, "divide_by": "images"}
         return cls(**settings | changes)
 
     @property
@@ -90,10 +93,11 @@ class YOLOLoss(keras.layers.Layer):
         boxes = decode_boxes(t, predictors)
 
         pixels = outputs[0].shape[1] * outputs[0].shape[2] * heads[0].stride ** 2
-        box = self.box_weight * real * self._box_cost(t, boxes, true_boxes, predictors, pixels)
+        weights = self._weights(targets["classes"], real)
+        box = self.box_weight * weights * self._box_cost(t, boxes, true_boxes, predictors, pixels)
         fit = ops.stop_gradient(iou(boxes, true_boxes)) if self.objectness == "iou" else 1.0
         found = real * _bce(fit, t[..., 4])
-        classes = self.class_weight * real * ops.sum(_bce(targets["classes"], t[..., 5:]), -1)
+        classes = self.class_weight * weights * ops.sum(_bce(targets["classes"], t[..., 5:]), -1)
         background = self._background(targets, logits, table) * _bce(0.0, logits[..., 4])
 
         count = real if self.divide_by == "positives" else ops.ones_like(real[:, 0])
@@ -103,6 +107,13 @@ class YOLOLoss(keras.layers.Layer):
         for tracker, value in zip(self.trackers, [*terms, *shares], strict=False):
             tracker.update_state(value / divisor * _over_all_devices(ops.ones(())))
         return sum(terms) / divisor
+
+    def _weights(self, classes: Tensor, real: Tensor) -> Tensor:
+        """`[B, P]`, one on average, and zero for padding. Of two labels the rarer one counts."""
+        counts = ops.maximum(_over_all_devices(ops.sum(classes, (0, 1))), 1.0)
+        weights = ops.max(classes * ops.power(counts, -self.balance), -1)
+        total, count = (_over_all_devices(ops.sum(x)) for x in (weights, real))
+        return weights * ops.divide_no_nan(count, total)
 
     def _box_cost(
         self, t: Tensor, boxes: Tensor, true_boxes: Tensor, predictors: Tensor, pixels: int

@@ -41,7 +41,7 @@ def starting_model(recipe: Recipe, split: Split) -> YOLOv3:
     plan, source, long_side, resize = _start(recipe)
     size = input_size(split, recipe.size or long_side + -long_side % plan.stride, plan.stride)
     resize = recipe.resize or resize
-    shapes = box_shapes(split, size, resize)
+    shapes, labels = box_shapes(split, size, resize)
     count = 1 + max(max(yolo.mask) for yolo in plan.yolos.values())
     if recipe.anchors:
         anchors, origin = np.array(recipe.anchors), "the recipe's"
@@ -52,7 +52,7 @@ def starting_model(recipe: Recipe, split: Split) -> YOLOv3:
     ):
         anchors, origin = source.anchors, "kept"
     else:
-        anchors, origin = fit_anchors(shapes, count), "fitted"
+        anchors, origin = fit_anchors(shapes, count, labels), "fitted"
 
     model = YOLOv3(
         split.class_names, plan, size=size, anchors=anchors, resize=resize, dtype=recipe.precision

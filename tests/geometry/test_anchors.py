@@ -16,6 +16,15 @@ def test_clusters_are_found_and_more_anchors_cover_more():
     assert curve == sorted(set(curve))
 
 
+@pytest.mark.parametrize(("rare", "served"), [(60, True), (1, False)])
+def test_a_rare_class_gets_an_anchor_but_a_stray_label_does_not(rare, served):
+    labels = np.repeat([0, 1], [5000, rare])
+    shapes = np.array([[80, 80], [20, 20]])[labels]
+    shapes = shapes * np.random.default_rng(0).lognormal(0, 0.25, shapes.shape)
+    assert fit_anchors(shapes, 2).min() > 50
+    assert (fit_anchors(shapes, 2, labels).min() < 25) == served
+
+
 def test_flat_boxes_and_fewer_shapes_than_anchors():
     anchors = fit_anchors(np.array([[0, 9], [30, 50], [30, 50], [7, 0]]), 9)
     assert anchors.shape == (9, 2)
@@ -27,7 +36,9 @@ def test_flat_boxes_and_fewer_shapes_than_anchors():
 
 def test_shapes_are_at_training_scale():
     split = Split("train", ("a",), [sample([0, 0, 960, 480], [0], size=(1080, 1920))])
-    np.testing.assert_allclose(box_shapes(split, (256, 416), "letterbox"), [[208, 104]], atol=0.01)
+    shapes, labels = box_shapes(split, (256, 416), "letterbox")
+    np.testing.assert_allclose(shapes, [[208, 104]], atol=0.01)
+    assert labels.tolist() == [0]
 
 
 @pytest.mark.parametrize(("objects", "room"), [(3, 100), (100, 100), (101, 200), (1000, 1500)])

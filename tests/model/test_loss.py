@@ -84,6 +84,16 @@ def test_each_setting_equals_a_slow_loop(seed, changes, match):
     assert found == pytest.approx(np.mean(expected), rel=2e-5)
 
 
+@pytest.mark.parametrize(("balance", "rare_weight"), [(0, 1), (0.5, 5 / 3), (1, 5 / 2)])
+def test_a_rare_class_weighs_more(balance, rare_weight):
+    """Four objects of one class fit their anchors exactly. One of another class is half as high."""
+    boxes = np.float32([[[32 * i, 0, 32 * i + 32, 32] for i in range(4)] + [[128, 8, 160, 24]]])
+    outputs, layer = [np.zeros((1, 1, 5, 1, 7), np.float32)], YOLOLoss(balance=balance)
+    heads, labels = [Head(32, ((32, 32),))], [[0, 0, 0, 0, 1]]
+    loss_of(layer, Assignment(), outputs, boxes, labels, heads, (32, 160), 2)
+    assert float(layer.metrics[0].result()) == pytest.approx(5 * rare_weight * 0.5 / 5, rel=1e-5)
+
+
 def test_a_batch_costs_the_mean_of_its_images():
     outputs, boxes, labels = batch(6)
 
