@@ -15,12 +15,19 @@ def cpu_flags() -> set[str]:
     return set(info.read_text().split()) if info.exists() else set()
 
 
+def cpu_only() -> bool:
+    """Whether TensorFlow sees no accelerator."""
+    import tensorflow as tf
+
+    return all(device.device_type == "CPU" for device in tf.config.get_visible_devices())
+
+
 def single_images_crawl() -> bool:
     """Whether convolving a batch of one with a kernel that is no constant is 100 times too slow.
 
     TensorFlow then asks oneDNN for a layout that only its reference code has on AVX2.
     """
-    return uses_onednn() and "avx512f" not in cpu_flags()
+    return uses_onednn() and "avx512f" not in cpu_flags() and cpu_only()
 
 
 def uses_onednn() -> bool:

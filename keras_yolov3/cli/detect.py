@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from keras_yolov3.inference.detector import FEW_PHOTOS, Detector
+    from keras_yolov3.inference.detector import Detector
     from keras_yolov3.inference.sources import detect_in, find_sources
     from keras_yolov3.inference.writers import as_record, open_writers
 
@@ -56,10 +56,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--save needs a folder to write into. Name one with --out.")
     sources = find_sources(args.sources, skip=args.out)
     kinds = (args.save or ["pictures"]) if args.out else []
-    few = len(sources) <= FEW_PHOTOS and not args.tile and not any(s.is_video for s in sources)
-    detector = Detector(
-        args.model, args.score, classes=args.classes, quick_start=few, **model_options(args)
-    )
+    detector = Detector(args.model, args.score, classes=args.classes, **model_options(args))
     failures = 0
     with open_writers(args.out, kinds, sources, detector.class_names, args.overwrite) as write:
         for frame, found in detect_in(sources, detector, args.tile):

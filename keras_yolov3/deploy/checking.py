@@ -61,7 +61,7 @@ class Checker:
         else:
             photos = [sample.photo for sample in spread(probes, _PROBES)]
         self.inputs = [read_input(photo, spec.size, spec.resize)[0] for photo in photos]
-        source = keras_engine(model, spec, "copied")
+        source = keras_engine(model, spec)
         self.expected = source(self.inputs)
         self.ap_before = self._ap(source)
 

@@ -10,7 +10,7 @@ from keras_yolov3.data.loading import as_dataset
 from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.coco import Metrics, coco_metrics
 from keras_yolov3.inference.detections import Detections
-from keras_yolov3.inference.detector import FEW_PHOTOS, Detector
+from keras_yolov3.inference.detector import Detector
 from keras_yolov3.progress import progress
 from keras_yolov3.reading import Location
 from keras_yolov3.spec import KEEP_SCORE
@@ -38,8 +38,7 @@ def evaluate(
         else with_images(as_dataset(data, images, data_format))[split]
     )
     if not isinstance(model, Detector):
-        defaults: dict = {"score": KEEP_SCORE, "quick_start": len(samples) <= FEW_PHOTOS}
-        model = Detector(model, **defaults | detector_options)
+        model = Detector(model, **{"score": KEEP_SCORE} | detector_options)
     samples = samples.relabelled(model.class_names)
     return coco_metrics(*detect_split(model, samples), model.spec.max_detections)
 

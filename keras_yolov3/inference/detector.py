@@ -22,8 +22,6 @@ from keras_yolov3.spec import SHOW_SCORE
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
 
-FEW_PHOTOS = 100
-
 _Prepared = tuple[np.ndarray, Placement]
 
 
@@ -39,8 +37,6 @@ class Detector:
         resize: Overrides `letterbox` or `stretch`.
         cfg, names: For Darknet weights, as in `load_model`.
         threads: For a `.tflite` file. The default is all cores.
-        quick_start: For a Keras or Darknet model and `FEW_PHOTOS` or fewer: start in a tenth of
-            the time and a third of the memory, but take a third longer over each photo.
     """
 
     def __init__(
@@ -56,7 +52,6 @@ class Detector:
         cfg: Location | None = None,
         names: Location | None = None,
         threads: int | None = None,
-        quick_start: bool = False,
     ) -> None:
         settings: dict = {
             "score": score,
@@ -64,8 +59,8 @@ class Detector:
             "max_detections": max_detections,
             "resize": resize,
         }
-        runtime: dict = {"cfg": cfg, "names": names, "threads": threads, "quick_start": quick_start}
-        self._start(open_engine(model, size=size, **runtime | settings), classes)
+        engine = open_engine(model, size=size, cfg=cfg, names=names, threads=threads, **settings)
+        self._start(engine, classes)
 
     @classmethod
     def on(cls, engine: Engine) -> "Detector":

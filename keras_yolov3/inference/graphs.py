@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import tensorflow as tf
 
 from keras_yolov3.errors import InputError
-from keras_yolov3.hardware import single_images_crawl, uses_onednn
+from keras_yolov3.hardware import cpu_only, single_images_crawl, uses_onednn
 from keras_yolov3.inference.engine import SPEC_FILE, Rows, read_spec
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.model.folding import fold, frozen, run_folded
+from keras_yolov3.model.folding import Folded, as_products, fold, run_folded
 from keras_yolov3.model.suppression import detect_batch
 from keras_yolov3.spec import Spec
 
@@ -38,22 +37,23 @@ def unpadded(outputs: Mapping[str, tf.Tensor]) -> list[Rows]:
     ]
 
 
-def keras_engine(
-    model: YOLOv3, spec: Spec, weights: Literal["live", "copied", "baked"]
-) -> GraphEngine:
-    """`live` weights follow the model as it trains, and the others are those that it has now.
+def keras_engine(model: YOLOv3, spec: Spec, live: bool = False) -> GraphEngine:
+    """With the weights that the model has now or, if `live`, whatever they are at each call."""
 
-    `baked` ones are constants in the graph, which oneDNN lays out once and not at every call. That
-    is a quarter faster, but TensorFlow copies them some twenty times while it starts.
-    """
-    baked = weights == "baked" and uses_onednn()
-    folded = frozen(model) if baked else None if weights == "live" else fold(model)
+    def folded() -> Folded:
+        return as_products(model.plan, fold(model), spec.size) if cpu_only() else fold(model)
+
+    fixed = None if live else folded()
+    if fixed and cpu_only() and uses_onednn():
+        # oneDNN lays out a constant kernel once, and any other at every call. The operands of
+        # products stay tensors, because TensorFlow copies a constant twenty times as it starts.
+        fixed |= {i: (k.numpy(), b.numpy()) for i, (k, b) in fixed.items() if k.ndim == 4}
 
     def detect(pixels: tf.Tensor) -> dict[str, tf.Tensor]:
         count = tf.shape(pixels)[0]
-        if single_images_crawl() and not baked:
+        if live and single_images_crawl():
             pixels = tf.gather(pixels, tf.range(tf.maximum(count, 2)) % count)
-        outputs = run_folded(model.plan, folded or fold(model), pixels)
+        outputs = run_folded(model.plan, fixed or folded(), pixels)
         return detect_batch([head[:count] for head in outputs], model.heads, spec)._asdict()
 
     signature = tf.TensorSpec([None, *spec.size, 3], tf.uint8)

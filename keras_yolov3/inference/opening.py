@@ -19,7 +19,6 @@ def open_engine(
     cfg: Location | None = None,
     names: Location | None = None,
     threads: int | None = None,
-    quick_start: bool = False,
     size: int | str | Size | None = None,
     **settings: Any,
 ) -> Engine:
@@ -42,7 +41,7 @@ def open_engine(
 
         size = None if size is None else parse_size(size, loaded.plan.stride)
         spec = loaded.spec.changed(size=size, **settings)
-        return keras_engine(loaded, spec, "copied" if quick_start else "baked")
+        return keras_engine(loaded, spec)
 
     check_no_darknet_files(path, cfg, names)
     built = engine.spec

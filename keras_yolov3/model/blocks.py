@@ -8,6 +8,7 @@ from keras import ops
 
 from keras_yolov3.architecture.plan import Activation, Conv
 from keras_yolov3.geometry.boxes import Tensor
+from keras_yolov3.hardware import cpu_only
 
 EPSILON = 1e-5
 """Darknet's, with which published weights were trained. Keras's default is 1e-3."""
@@ -79,9 +80,20 @@ class ConvBlock(keras.layers.Layer):
             self.bias = self.add_weight((conv.filters,), "zeros", name="bias")
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
-        x = convolve(x, self.kernel, self.conv)
+        x = self._convolve_for_training(x) if training else convolve(x, self.kernel, self.conv)
         x = self.norm(x, training=training) if self.conv.batch_norm else x + self.bias
         return ACTIVATIONS[self.conv.activation](x)
+
+    def _convolve_for_training(self, x: Tensor) -> Tensor:
+        """By Winograd's method where that is faster. Saved graphs keep the plain op."""
+        plain = keras.backend.backend() != "tensorflow" or self.compute_dtype != "float32"
+        if not (plain or None in x.shape[1:]):
+            from keras_yolov3.model import winograd
+
+            if cpu_only() and winograd.suits(self.conv, x.shape[3]):
+                kernel = winograd.transform_kernel(self.kernel, x.shape[1] * x.shape[2])
+                return winograd.convolve(x, kernel)
+        return convolve(x, self.kernel, self.conv)
 
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         height, width = (side and side // self.conv.stride for side in shape[1:3])

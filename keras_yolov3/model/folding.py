@@ -9,6 +9,8 @@ from keras import ops
 
 from keras_yolov3.architecture.plan import Plan
 from keras_yolov3.geometry.boxes import Tensor
+from keras_yolov3.geometry.resize import Size
+from keras_yolov3.model import winograd
 from keras_yolov3.model.blocks import ACTIVATIONS, convolve
 from keras_yolov3.model.wiring import LUMA, wire
 from keras_yolov3.model.yolov3 import YOLOv3
@@ -36,6 +38,22 @@ def frozen(model: YOLOv3) -> Folded:
     }
 
 
+def as_products(plan: Plan, weights: Folded, size: Size) -> Folded:
+    """The same weights for a CPU, with most kernels made into operands of matrix products.
+
+    A 1×1 kernel becomes `[C, K]`, and a wide 3×3 one becomes Winograd's `[Q, C, K]`.
+    """
+    features, changed = plan.features(), {}
+    for index, conv in plan.convs.items():
+        kernel, bias = weights[index]
+        if winograd.suits(conv, kernel.shape[2]):
+            cells = size[0] * size[1] / features[index].stride ** 2
+            changed[index] = winograd.transform_kernel(kernel, cells), bias
+        elif (conv.size, conv.stride, conv.groups) == (1, 1, 1) and kernel.shape[2] >= 256:
+            changed[index] = tf.squeeze(kernel, (0, 1)), bias
+    return weights | changed
+
+
 def run_folded(plan: Plan, weights: Folded, pixels: Tensor) -> list[Tensor]:
     def block(index: int, x: Tensor) -> Tensor:
         return ACTIVATIONS[plan.convs[index].activation](affine(plan, index, *weights[index], x))
@@ -47,5 +65,9 @@ def run_folded(plan: Plan, weights: Folded, pixels: Tensor) -> list[Tensor]:
 
 def affine(plan: Plan, index: int, kernel: Tensor, bias: Tensor, x: Tensor) -> Tensor:
     """A folded convolution up to its activation."""
+    if kernel.ndim == 2:
+        rows = tf.nn.bias_add(tf.reshape(x, [-1, kernel.shape[0]]) @ kernel, bias)
+        return tf.reshape(rows, [-1, *x.shape[1:3], kernel.shape[1]])
+    x = winograd.convolve(x, kernel) if kernel.ndim == 3 else convolve(x, kernel, plan.convs[index])
     # TensorFlow fuses a convolution with what follows only through this op, not through `+`.
-    return tf.nn.bias_add(convolve(x, kernel, plan.convs[index]), bias)
+    return tf.nn.bias_add(x, bias)

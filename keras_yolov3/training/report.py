@@ -28,7 +28,7 @@ _PICTURE_SIZE = 560, 560
 
 
 def write_report(path: Path, model: YOLOv3, split: Split, history: History, recipe: str) -> None:
-    detector = Detector(model, KEEP_SCORE, quick_start=True)
+    detector = Detector(model, KEEP_SCORE)
     split, detections = detect_split(detector, split.relabelled(model.class_names))
     mistakes = find_mistakes(split, detections)
     objects = mistakes.confusion.sum(axis=1)

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from keras_yolov3.data.augmentation import Augmentation
 from keras_yolov3.errors import InputError
-from keras_yolov3.hardware import cores, single_images_crawl
+from keras_yolov3.hardware import cores, cpu_only, single_images_crawl
 from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.training.recipe import Recipe
 from keras_yolov3.training.starting import is_from_scratch
@@ -37,11 +37,7 @@ def settled(recipe: Recipe, model: YOLOv3, photos: int, strategy: tf.distribute.
     batch_size = recipe.batch_size or (4 if short else 8) * replicas
     if batch_size % replicas:
         raise InputError(f"A batch of {batch_size} cannot be shared by {replicas} devices.")
-    if (
-        batch_size == replicas
-        and single_images_crawl()
-        and not tf.config.list_logical_devices("GPU")
-    ):
+    if batch_size == replicas and single_images_crawl():
         raise InputError(
             "On this CPU a batch of 1 needs TF_ENABLE_ONEDNN_OPTS=0. Or use a batch of 2."
         )
@@ -71,4 +67,4 @@ def _photos_a_minute(model: YOLOv3) -> float:
         math.prod(shape) * pixels / features[i].stride ** 2 for i, shape in shapes
     )
     core_seconds = 7e-7 * pixels + 7e-11 * multiplications
-    return 60 * (100 if tf.config.list_logical_devices("GPU") else cores()) / core_seconds
+    return 60 * (cores() if cpu_only() else 100) / core_seconds

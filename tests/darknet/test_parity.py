@@ -83,7 +83,7 @@ def official(request, darknet, tmp_path_factory):
 
 def test_heads_and_boxes_match_both_peers(official):
     model, pixels, results = official
-    found = yolo.Detector(model, SCORE, quick_start=True)(pixels)
+    found = yolo.Detector(model, SCORE)(pixels)
     for heads, boxes in results:
         assert worst_difference(model, pixels, heads) < 1e-3
         assert_same(rows(found), boxes, score=5e-3, over=found.scores[:50].min() + 0.01)

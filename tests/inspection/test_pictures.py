@@ -20,7 +20,9 @@ def test_bars_count_boxes_and_names_stay_text(tmp_path):
 
 
 def test_box_sizes_are_width_across_and_height_up():
-    boxes, anchors = box_sizes(np.array([[40.0, 10.0]] * 3), np.zeros(3, int), (64, 64)).axes[0].collections
+    boxes, anchors = (
+        box_sizes(np.array([[40.0, 10.0]] * 3), np.zeros(3, int), (64, 64)).axes[0].collections
+    )
     assert boxes.get_offsets().tolist() == [[40, 10]] * 3
     assert [40, 10] in anchors.get_offsets().tolist()
 
