@@ -16,7 +16,7 @@ from keras_yolov3.training.callbacks import Keeper, ProgressBar, StopOnNonFinite
 from keras_yolov3.training.checkpoint import Checkpoint
 from keras_yolov3.training.devices import distributed, is_chief
 from keras_yolov3.training.optimizers import make_optimizer
-from keras_yolov3.training.recipe import Recipe
+from keras_yolov3.training.recipe import Recipe, SettledRecipe
 from keras_yolov3.training.run_folder import RunFolder
 from keras_yolov3.training.schedule import Schedule
 from keras_yolov3.training.validation import MeanAveragePrecision
@@ -27,16 +27,12 @@ _ENDLESS = 10**9
 def fit(
     model: YOLOv3,
     data: Dataset,
-    recipe: Recipe,
+    recipe: SettledRecipe,
     run: RunFolder,
     strategy: tf.distribute.Strategy,
     checkpoint: Checkpoint | None,
 ) -> None:
-    """Train to the end of a recipe that has no None left, from the checkpoint if there is one."""
-    augmentation = recipe.augmentation
-    assert recipe.batch_size and recipe.output_boost and recipe.momentum and augmentation, (
-        "unsettled"
-    )
+    """Train to the end of the recipe, from the checkpoint if there is one."""
     history = list(checkpoint.history) if checkpoint else []
     epochs, replicas = recipe.epochs or _ENDLESS, strategy.num_replicas_in_sync
     schedule = Schedule(recipe.lr, recipe.warmup, recipe.decay, recipe.minutes, epochs)
@@ -46,7 +42,7 @@ def fit(
         model.size,
         model.spec.resize,
         recipe.batch_size // replicas,
-        augmentation,
+        recipe.augmentation,
         recipe.seed,
         recipe.cache_megabytes,
         replicas,
@@ -58,7 +54,7 @@ def fit(
     def steer(epoch: int, logs: object) -> None:
         batches.epoch = epoch
         if schedule.progress >= recipe.mosaic_until:
-            batches.augmentation = msgspec.structs.replace(augmentation, mosaic=0.0)
+            batches.augmentation = msgspec.structs.replace(recipe.augmentation, mosaic=0.0)
 
     bar = ProgressBar(schedule)
     callbacks = [schedule, keras.callbacks.LambdaCallback(on_epoch_begin=steer), StopOnNonFinite()]

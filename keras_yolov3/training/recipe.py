@@ -52,7 +52,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     output_boost: Positive | None = None
     """How many times faster the output convolutions learn."""
     momentum: Annotated[float, Meta(gt=0, lt=1)] | None = None
-    weight_decay: Amount = 0.05
+    weight_decay: Amount | None = None
     warmup: Share = 0.1
     decay: Literal["cosine", "steps"] = "cosine"
 
@@ -100,6 +100,16 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         except (msgspec.ValidationError, InputError) as error:
             raise InputError(f"{source}: {str(error).replace('$.', '')}") from None
         return msgspec.structs.replace(recipe, loss=loss)
+
+
+class SettledRecipe(Recipe, frozen=True, kw_only=True):
+    """A recipe in which all that training needs is filled in."""
+
+    batch_size: Count
+    output_boost: Positive
+    momentum: float
+    weight_decay: Amount
+    augmentation: Augmentation
 
 
 _KEYS = {

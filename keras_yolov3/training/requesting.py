@@ -43,7 +43,7 @@ def requested(
 def _is_same(name: str, asked: Any, stored: Any) -> bool:
     """Whether a setting means what was stored, which is spelled out in full."""
     if name == "loss":
-        return YOLOLoss(**asked).settings == stored
+        return YOLOLoss(**stored | asked).settings == YOLOLoss(**stored).settings
     if name == "size" and stored:
         return str(asked) == str(max(parse_size(stored))) or parse_size(asked) == parse_size(stored)
     return asked == stored

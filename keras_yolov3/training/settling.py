@@ -3,13 +3,14 @@
 import logging
 import math
 
+import msgspec
 import tensorflow as tf
 
 from keras_yolov3.data.augmentation import Augmentation
 from keras_yolov3.errors import InputError
 from keras_yolov3.hardware import cores, cpu_only, single_images_crawl
 from keras_yolov3.model import YOLOLoss, YOLOv3
-from keras_yolov3.training.recipe import Recipe
+from keras_yolov3.training.recipe import Recipe, SettledRecipe
 from keras_yolov3.training.starting import is_from_scratch
 
 log = logging.getLogger(__name__)
@@ -20,11 +21,16 @@ _SHORT_RUN = 5000
 """From scratch, a run that sees fewer photos than this gains more from steps than from batches."""
 _SPRINT = 1200
 """Below this, the outputs need bolder steps to get anywhere, and momentum a shorter memory."""
+_LONG_RUN = 50_000
+"""Many epochs from scratch on few photos gain from more weight decay and a heavier box term. Past
+this many photos seen, the usual decay adds up to as much."""
 _MOSAIC_EPOCHS = 40
 """Strong augmentation pays once a model sees each photo often enough to learn it by heart."""
 
 
-def settled(recipe: Recipe, model: YOLOv3, photos: int, strategy: tf.distribute.Strategy) -> Recipe:
+def settled(
+    recipe: Recipe, model: YOLOv3, photos: int, strategy: tf.distribute.Strategy
+) -> SettledRecipe:
     """The recipe with all filled in that was left to the data, the model or the run's length."""
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
     seen = min(
@@ -32,6 +38,7 @@ def settled(recipe: Recipe, model: YOLOv3, photos: int, strategy: tf.distribute.
     )
     sprint, short = seen < _SPRINT, seen < (_SHORT_RUN if is_from_scratch(recipe) else _SPRINT)
     strong = seen >= _MOSAIC_EPOCHS * photos
+    by_heart = strong and seen < _LONG_RUN and is_from_scratch(recipe)
 
     replicas = strategy.num_replicas_in_sync
     batch_size = recipe.batch_size or (4 if short else 8) * replicas
@@ -45,18 +52,21 @@ def settled(recipe: Recipe, model: YOLOv3, photos: int, strategy: tf.distribute.
         raise InputError("Machines' clocks would disagree on --minutes. Give --epochs instead.")
     if epochs and recipe.freeze >= epochs:
         log.warning("The backbone stays frozen for all of the %d epochs.", epochs)
-    return recipe.changed(
+    loss: dict = {"box_weight": 10.0} if by_heart else {}
+    filled = recipe.changed(
         epochs=epochs,
         batch_size=batch_size,
         output_boost=recipe.output_boost or (5 if sprint else 1),
         momentum=recipe.momentum or (0.8 if sprint else 0.9),
         augmentation=recipe.augmentation
         or (Augmentation(scale=0.25, mosaic=1) if strong else Augmentation()),
-        loss=YOLOLoss(**recipe.loss).settings,
+        weight_decay=(0.25 if by_heart else 0.05) if recipe.weight_decay is None else None,
+        loss=YOLOLoss(**loss | recipe.loss).settings,
         size=model.size,
         resize=model.spec.resize,
         anchors=model.spec.anchors,
     )
+    return SettledRecipe(**msgspec.structs.asdict(filled))
 
 
 def _photos_a_minute(model: YOLOv3) -> float:

@@ -4,9 +4,11 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import keras_yolov3 as yolo
 from keras_yolov3.training.optimizers import make_optimizer
+from keras_yolov3.training.settling import settled
 from tests.support import small_model
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -17,7 +19,7 @@ def test_each_config_takes_a_step(name, shapes):
     recipe, split = yolo.Recipe.from_file(CONFIGS / name), yolo.load_dataset(shapes)["train"]
     model = small_model(split.class_names)
     model.compile(
-        make_optimizer(model, recipe.optimizer, recipe.weight_decay, 1),
+        make_optimizer(model, recipe.optimizer, recipe.weight_decay or 0.05, 1),
         yolo.YOLOLoss(**recipe.loss),
         run_eagerly=True,
     )
@@ -87,3 +89,21 @@ def test_only_kernels_decay_and_only_outputs_are_boosted():
         variables, [before[0] * 0.99 - 1e-3, before[1] - 1e-3, before[2] - 5e-3], strict=True
     ):
         np.testing.assert_allclose(variable.numpy(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("photos", "given", "expected"),
+    [
+        (200, {"epochs": 3}, (4, 5, 0, 0.05, 5)),
+        (200, {"epochs": 20}, (4, 1, 0, 0.05, 5)),
+        (200, {"epochs": 20, "model": "old.keras"}, (8, 1, 0, 0.05, 5)),
+        (200, {"epochs": 80}, (8, 1, 1, 0.25, 10)),
+        (200, {"epochs": 80, "weight_decay": 0, "loss": {"box_weight": 2}}, (8, 1, 1, 0, 2)),
+        (200, {"epochs": 80, "model": "old.keras"}, (8, 1, 1, 0.05, 5)),
+        (100_000, {}, (8, 1, 1, 0.05, 5)),
+    ],
+)
+def test_defaults_follow_the_length_of_the_run(photos, given, expected):
+    recipe = settled(yolo.Recipe(**given), small_model(), photos, tf.distribute.get_strategy())
+    found = recipe.batch_size, recipe.output_boost, recipe.augmentation.mosaic, recipe.weight_decay
+    assert (*found, recipe.loss["box_weight"]) == expected
