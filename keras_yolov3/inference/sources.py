@@ -2,27 +2,19 @@
 
 import glob
 import itertools
-import logging
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
-
 from keras_yolov3.errors import InputError
 from keras_yolov3.images import SUFFIXES, Photo
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.tiling import detect_tiled
+from keras_yolov3.inference.video import VIDEO_SUFFIXES, read_video
 from keras_yolov3.progress import progress
-
-log = logging.getLogger(__name__)
-
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"}
-)
 
 
 @dataclass(frozen=True)
@@ -83,10 +75,9 @@ def detect_in(
             yield from progress(_detect(frames, detector, tile), "Detecting", total=len(frames))
             continue
         for source in group:
+            video = (Frame(source, *frame) for frame in read_video(source.path, source.is_camera))
             try:
-                yield from _detect(
-                    _video_frames(source), detector, tile, ahead=not source.is_camera
-                )
+                yield from _detect(video, detector, tile, ahead=not source.is_camera)
             except InputError as error:
                 yield Frame(source, source.path), error
 
@@ -120,39 +111,23 @@ def _detect(
     frames: Iterable[Frame], detector: Detector, tile: int | None, ahead: bool = True
 ) -> Iterator[Result]:
     if tile is None and ahead:
-        waiting: deque[Frame] = deque()
-        photos = (waiting.append(frame) or frame.photo for frame in frames)  # type: ignore[func-returns-value]
-        for found in detector.try_each(photos):
-            yield waiting.popleft(), found
-        return
-    for frame in frames:
-        try:
-            yield (
-                frame,
-                detector(frame.photo)
-                if tile is None
-                else detect_tiled(detector, frame.photo, tile),
-            )
-        except InputError as error:
-            yield frame, error
+        return _decoding_ahead(frames, detector)
+    return ((frame, _one(frame.photo, detector, tile)) for frame in frames)
 
 
-def _video_frames(source: Source) -> Iterator[Frame]:
-    # By absolute path, so that FFmpeg cannot take a file's name for a protocol.
-    capture = cv2.VideoCapture(
-        int(source.path.name) if source.is_camera else str(source.path.absolute())
-    )
+def _decoding_ahead(frames: Iterable[Frame], detector: Detector) -> Iterator[Result]:
+    waiting: deque[Frame] = deque()  # `itertools.tee` would hold on to dozens of a video's frames
+
+    def photos() -> Iterator[Photo]:
+        for frame in frames:
+            waiting.append(frame)
+            yield frame.photo
+
+    return ((waiting.popleft(), found) for found in detector.try_each(photos()))
+
+
+def _one(photo: Photo, detector: Detector, tile: int | None) -> Detections | InputError:
     try:
-        fps, count = capture.get(cv2.CAP_PROP_FPS), int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
-        for number in progress(itertools.count(), source.path.name, total=max(count, 0) or None):
-            ok, pixels = capture.read()
-            if not ok:
-                break
-            yield Frame(source, cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), number, fps)
-    finally:
-        capture.release()
-    if not number:
-        what = f"Camera {source.path}" if source.is_camera else source.path
-        raise InputError(f"{what} cannot be read as video.")
-    if number < 0.9 * count:  # the count is only an estimate in some containers
-        log.warning("%s ends after %d of its %d frames. Is it cut off?", source.path, number, count)
+        return detector(photo) if tile is None else detect_tiled(detector, photo, tile)
+    except InputError as error:
+        return error

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from keras_yolov3.class_names import find_classes, label_lines
@@ -16,6 +15,7 @@ from keras_yolov3.errors import InputError
 from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.sources import Frame, Source
+from keras_yolov3.inference.video import write_video
 from keras_yolov3.output import check_vacant, staged
 
 Write = Callable[[Frame, Detections], None]
@@ -100,32 +100,10 @@ def _pictures(folder: Path) -> Iterator[Write]:
                 return
             if frame.number == 0:
                 current_video.close()
-                add_frame = current_video.enter_context(_video(path, frame.fps, found.size))
+                add_frame = current_video.enter_context(write_video(path, frame.fps, found.size))
             add_frame(pixels)
 
         yield write
-
-
-@contextmanager
-def _video(path: Path, fps: float, size: tuple[int, int]) -> Iterator[Callable[[np.ndarray], None]]:
-    with staged(path) as draft:
-        name, count = str(draft.absolute()), 0
-        video = cv2.VideoWriter(
-            name, cv2.VideoWriter.fourcc(*"mp4v"), fps if fps > 0 else 30, size[::-1]
-        )
-
-        def add_frame(pixels: np.ndarray) -> None:
-            nonlocal count
-            video.write(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
-            count += 1
-
-        try:
-            yield add_frame
-        finally:
-            video.release()
-        # OpenCV reports no failure to write, so the file is asked.
-        if cv2.VideoCapture(name).get(cv2.CAP_PROP_FRAME_COUNT) < count:
-            raise OSError(f"Could not write {path}. Is the disk full?")
 
 
 @contextmanager
