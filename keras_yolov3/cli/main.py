@@ -46,8 +46,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         except (InputError, OSError) as error:
             if args.verbose:
                 raise
-            named = isinstance(error, OSError) and error.filename
-            message = f"{error.filename}: {error.strerror}." if named else error  # type: ignore[union-attr]
-            print(f"error: {message}", file=sys.stderr)
+            print(f"error: {_message(error)}", file=sys.stderr)
             return 2
     return 0
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

@@ -6,7 +6,7 @@ import numpy as np
 
 from keras_yolov3.data.dataset import Sample
 from keras_yolov3.geometry.resize import Placement, ResizeMode, Size
-from keras_yolov3.images import read_resized, with_margins
+from keras_yolov3.images import Photo, read_resized, with_margins
 
 PADDING = -1
 """The label of a row that holds no box, as in Keras."""
@@ -26,14 +26,16 @@ class Example(NamedTuple):
 def load_example(sample: Sample, size: Size, mode: ResizeMode) -> Example:
     """The sample resized to fit in `size`, without margins."""
     labels = np.where(sample.crowd, CROWD, sample.labels)
-    return resized(Example(sample.photo, sample.boxes, labels), size, mode)  # type: ignore[arg-type]
+    return resized(sample.photo, sample.boxes, labels, size, mode)
 
 
-def resized(example: Example, size: Size, mode: ResizeMode) -> Example:
-    """An example resized to fit in `size`, without margins."""
-    pixels, placement = read_resized(example.pixels, size, mode)
-    boxes = Placement(placement.photo, placement.inner, placement.inner).to_input(example.boxes)
-    return Example(pixels, boxes.astype(np.float32), example.labels.astype(np.int32))
+def resized(
+    photo: Photo, boxes: np.ndarray, labels: np.ndarray, size: Size, mode: ResizeMode
+) -> Example:
+    """A photo and its objects, resized to fit in `size`, without margins."""
+    pixels, placement = read_resized(photo, size, mode)
+    boxes = Placement(placement.photo, placement.inner, placement.inner).to_input(boxes)
+    return Example(pixels, boxes.astype(np.float32), labels.astype(np.int32))
 
 
 def centred(example: Example, size: Size) -> Example:

@@ -22,7 +22,7 @@ def stream_batches(
     """Batches of `Arrays` from single or batched elements, ragged or padded."""
 
     def fit(pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
-        example = resized(_checked(pixels, boxes, labels, spec), spec.size, spec.resize)
+        example = resized(*_checked(pixels, boxes, labels, spec), spec.size, spec.resize)
         return *example, np.array(example.pixels.shape, np.int32)
 
     def fit_in_graph(*element: Any) -> tuple[tf.Tensor, ...]:

@@ -93,7 +93,9 @@ class Checker:
         )
 
     def _ap(self, engine: Engine) -> float | None:
-        return None if self.scored is None else evaluate(Detector.on(engine), self.scored).ap
+        if self.scored is None:
+            return None
+        return evaluate(Detector(engine, self.spec.score), self.scored).ap
 
 
 def require_agreement(report: ExportReport, quantize: str | None) -> None:

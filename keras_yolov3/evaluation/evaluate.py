@@ -38,7 +38,8 @@ def evaluate(
         else with_images(as_dataset(data, images, data_format))[split]
     )
     if not isinstance(model, Detector):
-        model = Detector(model, **{"score": KEEP_SCORE} | detector_options)
+        detector_options.setdefault("score", KEEP_SCORE)
+        model = Detector(model, **detector_options)
     samples = samples.relabelled(model.class_names)
     return coco_metrics(*detect_split(model, samples), model.spec.max_detections)
 

@@ -41,7 +41,7 @@ class Detector:
 
     def __init__(
         self,
-        model: "Location | YOLOv3",
+        model: "Location | YOLOv3 | Engine",
         score: float = SHOW_SCORE,
         *,
         classes: Sequence[str] | None = None,
@@ -59,18 +59,10 @@ class Detector:
             "max_detections": max_detections,
             "resize": resize,
         }
-        engine = open_engine(model, size=size, cfg=cfg, names=names, threads=threads, **settings)
-        self._start(engine, classes)
-
-    @classmethod
-    def on(cls, engine: Engine) -> "Detector":
-        """A detector on a runtime that is already open, with that runtime's thresholds."""
-        detector = cls.__new__(cls)
-        detector._start(engine, None)
-        return detector
-
-    def _start(self, engine: Engine, classes: Sequence[str] | None) -> None:
-        self.engine, self.spec, self.class_names = engine, engine.spec, engine.spec.class_names
+        self.engine = open_engine(
+            model, size=size, cfg=cfg, names=names, threads=threads, **settings
+        )
+        self.spec, self.class_names = self.engine.spec, self.engine.spec.class_names
         classes = [classes] if isinstance(classes, str) else classes or self.class_names
         self._reported = np.zeros(len(self.class_names), bool)
         for name, label in zip(classes, find_classes(classes, self.class_names), strict=True):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -16,6 +16,7 @@ SPEC_FILE = "keras_yolov3.json"
 """What the spec is called inside a `.tflite` file and a SavedModel's `assets.extra`."""
 
 
+@runtime_checkable
 class Engine(Protocol):
     spec: Spec
     batch_size: int

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def open_engine(
-    model: "Location | YOLOv3",
+    model: "Location | YOLOv3 | Engine",
     *,
     cfg: Location | None = None,
     names: Location | None = None,
@@ -23,6 +23,8 @@ def open_engine(
     **settings: Any,
 ) -> Engine:
     """`size` and the `Spec` fields in `settings` override the model's own, unless they are None."""
+    if isinstance(model, Engine):
+        return _narrowed(model, "The engine", size, settings)
     path = model_path(model) if isinstance(model, str | os.PathLike) else None
     engine: Engine
     if path and path.suffix.lower() == ".tflite":
@@ -44,13 +46,20 @@ def open_engine(
         return keras_engine(loaded, spec)
 
     check_no_darknet_files(path, cfg, names)
+    return _narrowed(engine, path, size, settings)
+
+
+def _narrowed(
+    engine: Engine, name: object, size: int | str | Size | None, settings: dict
+) -> Engine:
+    """A finished graph can be given a higher score or another resize mode, and nothing else."""
     built = engine.spec
     wanted = built.changed(size=None if size is None else parse_size(size), **settings)
-    for name in "size", "iou", "max_detections":
-        if getattr(wanted, name) != getattr(built, name):
+    for fixed in "size", "iou", "max_detections":
+        if getattr(wanted, fixed) != getattr(built, fixed):
             raise InputError(
-                f"{path} was exported with {name} {getattr(built, name)}. "
-                f"Export it again for {getattr(wanted, name)}."
+                f"{name} was exported with {fixed} {getattr(built, fixed)}. "
+                f"Export it again for {getattr(wanted, fixed)}."
             )
     engine.spec = wanted.changed(score=max(wanted.score, built.score))
     return engine

@@ -22,7 +22,8 @@ class MeanAveragePrecision(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.split = self.split.relabelled(self.model.class_names)
-        self._detector = Detector.on(keras_engine(self.model, self.model.spec, live=True))
+        spec = self.model.spec
+        self._detector = Detector(keras_engine(self.model, spec, live=True), spec.score)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         metrics = evaluate(self._detector, self.split)

@@ -21,14 +21,16 @@ def _pipeline(data: str, model: Any) -> Any:
 
 
 def keras_step(data: str, architecture: str, stock: bool) -> Call:
-    """Our step, or the same model and loss with Keras's own batch norm in float32."""
+    """Our step, or the same with Keras's own convolution and batch norm in float32."""
     import keras
 
     import keras_yolov3 as yolo
+    from keras_yolov3.model import winograd
     from keras_yolov3.model.blocks import FusedBatchNorm
     from keras_yolov3.training.devices import fastest_precision
 
     if stock:
+        winograd.suits = lambda conv, inputs: False
         FusedBatchNorm.call = keras.layers.BatchNormalization.call  # type: ignore[method-assign]
     names = yolo.load_dataset(data).class_names
     model = yolo.YOLOv3(

@@ -95,7 +95,7 @@ def _class_names(content: _File, file: Path) -> dict[str, str]:
     if len(names) < len(categories):
         raise InputError(f"{file} gives one id to two categories.")
     parents = {category.supercategory for category in categories if str(category.id) != "0"}
-    if "0" in names and names["0"] in parents:  # noqa: SIM102
-        if all(str(item.category_id) != "0" for item in content.annotations):
-            del names["0"]
+    is_parent = "0" in names and names["0"] in parents
+    if is_parent and all(str(item.category_id) != "0" for item in content.annotations):
+        del names["0"]
     return names
