@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--minutes", metavar="T", type=float, help="fit the whole schedule into this time")
     add("--size", metavar="S", help="HEIGHTxWIDTH, or the long side alone (416)")
     add("--batch-size", metavar="N", type=int, help="over all devices (8 each; 4 in a short run)")
-    add("--lr", metavar="X", type=float, help="the peak learning rate (0.002)")
+    add("--lr", metavar="X", type=float, help="the peak learning rate (0.002 or less)")
     add("--freeze", metavar="EPOCHS", type=int, help="hold the backbone still at first (0)")
     add("--seed", metavar="N", type=int, help="the same seed gives the same run (0)")
     again = parser.add_mutually_exclusive_group()

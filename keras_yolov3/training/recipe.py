@@ -48,7 +48,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 
     optimizer: Literal["adamw", "sgd"] = "adamw"
-    lr: Positive = 2e-3
+    lr: Positive | None = None
+    """The peak learning rate."""
     output_boost: Positive | None = None
     """How many times faster the output convolutions learn."""
     momentum: Annotated[float, Meta(gt=0, lt=1)] | None = None
@@ -106,6 +107,7 @@ class SettledRecipe(Recipe, frozen=True, kw_only=True):
     """A recipe in which all that training needs is filled in."""
 
     batch_size: Count
+    lr: Positive
     output_boost: Positive
     momentum: float
     weight_decay: Amount

@@ -1,13 +1,17 @@
-"""The defaults that depend on how long a run is, and on the machine."""
+"""The defaults that depend on how long a run is, where it starts, and on the machine."""
 
 import logging
 import math
+from dataclasses import replace
 
 import msgspec
 import tensorflow as tf
 
 from keras_yolov3.data.augmentation import Augmentation
+from keras_yolov3.data.checks import spread
+from keras_yolov3.data.dataset import Dataset, Split
 from keras_yolov3.errors import InputError
+from keras_yolov3.evaluation.evaluate import evaluate
 from keras_yolov3.hardware import cores, cpu_only, single_images_crawl
 from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
@@ -17,6 +21,10 @@ log = logging.getLogger(__name__)
 
 EPOCHS = 50
 
+_RATE, _GENTLE_RATE = 2e-3, 1e-4
+_ADEPT_AP50 = 0.4
+"""A model that starts out this good would forget more at the full rate than it learns."""
+_ADEPT_PHOTOS = 64
 _SHORT_RUN = 5000
 """From scratch, a run that sees fewer photos than this gains more from steps than from batches."""
 _SPRINT = 1200
@@ -29,16 +37,19 @@ _MOSAIC_EPOCHS = 40
 
 
 def settled(
-    recipe: Recipe, model: YOLOv3, photos: int, strategy: tf.distribute.Strategy
+    recipe: Recipe, model: YOLOv3, data: Dataset, strategy: tf.distribute.Strategy
 ) -> SettledRecipe:
     """The recipe with all filled in that was left to the data, the model or the run's length."""
+    photos, scratch = len(data["train"]), is_from_scratch(recipe)
+    gentle = not scratch and recipe.lr is None and _is_adept(model, data["val"])
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
     seen = min(
         (epochs or math.inf) * photos, (recipe.minutes or math.inf) * _photos_a_minute(model)
     )
-    sprint, short = seen < _SPRINT, seen < (_SHORT_RUN if is_from_scratch(recipe) else _SPRINT)
+    sprint = seen < _SPRINT and not gentle
+    short = sprint or (scratch and seen < _SHORT_RUN)
     strong = seen >= _MOSAIC_EPOCHS * photos
-    by_heart = strong and seen < _LONG_RUN and is_from_scratch(recipe)
+    by_heart = strong and seen < _LONG_RUN and scratch
 
     replicas = strategy.num_replicas_in_sync
     batch_size = recipe.batch_size or (4 if short else 8) * replicas
@@ -56,6 +67,7 @@ def settled(
     filled = recipe.changed(
         epochs=epochs,
         batch_size=batch_size,
+        lr=recipe.lr or (_GENTLE_RATE if gentle else _RATE),
         output_boost=recipe.output_boost or (5 if sprint else 1),
         momentum=recipe.momentum or (0.8 if sprint else 0.9),
         augmentation=recipe.augmentation
@@ -67,6 +79,15 @@ def settled(
         anchors=model.spec.anchors,
     )
     return SettledRecipe(**msgspec.structs.asdict(filled))
+
+
+def _is_adept(model: YOLOv3, split: Split) -> bool:
+    """Whether the model finds this data's objects before it is trained on them."""
+    labelled = replace(split, samples=[s for s in split if not (s.crowd | s.difficult).all()])
+    ap50 = evaluate(model, replace(split, samples=spread(labelled, _ADEPT_PHOTOS))).ap50
+    if ap50 >= _ADEPT_AP50:
+        log.info("The model starts at AP50 %.2f, so it is tuned gently. See --lr.", ap50)
+    return ap50 >= _ADEPT_AP50
 
 
 def _photos_a_minute(model: YOLOv3) -> float:

@@ -72,7 +72,7 @@ def train(
             if checkpoint
             else starting_model(recipe, dataset["train"])
         )
-    recipe = settled(recipe, model, len(dataset["train"]), strategy)
+    recipe = settled(recipe, model, dataset, strategy)
     if chief and checkpoint:
         log.info("Resuming after epoch %d.", len(checkpoint.history))
         run.sweep()

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -27,7 +28,7 @@ def test_each_config_takes_a_step(name, shapes):
         split, model, 2, augment=recipe.augmentation, assignment=recipe.assignment
     )
     before = model.blocks()[0].kernel.numpy()
-    schedule = yolo.Schedule(recipe.lr, recipe.warmup, recipe.decay)
+    schedule = yolo.Schedule(recipe.lr or 2e-3, recipe.warmup, recipe.decay)
     assert math.isfinite(
         model.fit(batches.take(1), callbacks=[schedule], verbose=0).history["loss"][0]
     )
@@ -103,7 +104,20 @@ def test_only_kernels_decay_and_only_outputs_are_boosted():
         (100_000, {}, (8, 1, 1, 0.05, 5)),
     ],
 )
-def test_defaults_follow_the_length_of_the_run(photos, given, expected):
-    recipe = settled(yolo.Recipe(**given), small_model(), photos, tf.distribute.get_strategy())
+def test_defaults_follow_the_length_of_the_run(shapes, photos, given, expected):
+    data = yolo.load_dataset(shapes)
+    train = replace(data["train"], samples=[data["train"][0]] * photos)
+    data = replace(data, splits={"train": train, "val": data["val"]})
+    model = small_model(data.class_names)
+    recipe = settled(yolo.Recipe(**given), model, data, tf.distribute.get_strategy())
     found = recipe.batch_size, recipe.output_boost, recipe.augmentation.mosaic, recipe.weight_decay
     assert (*found, recipe.loss["box_weight"]) == expected
+
+
+@pytest.mark.parametrize(("trained", "lr", "boost"), [(True, 1e-4, 1), (False, 2e-3, 5)])
+def test_a_model_that_already_finds_the_objects_is_tuned_gently(run, shapes, trained, lr, boost):
+    data = yolo.load_dataset(shapes)
+    model = yolo.load_model(run) if trained else small_model(data.class_names)
+    recipe = yolo.Recipe(model="old.keras", epochs=1)
+    recipe = settled(recipe, model, data, tf.distribute.get_strategy())
+    assert (recipe.lr, recipe.output_boost) == (lr, boost)
