@@ -21,14 +21,13 @@ log = logging.getLogger(__name__)
 
 EPOCHS = 50
 
-_RATE, _GENTLE_RATE = 2e-3, 1e-4
 _ADEPT_AP50 = 0.4
 """A model that starts out this good would forget more at the full rate than it learns."""
 _ADEPT_PHOTOS = 64
 _SHORT_RUN = 5000
 """From scratch, a run that sees fewer photos than this gains more from steps than from batches."""
 _SPRINT = 1200
-"""Below this, the outputs need bolder steps to get anywhere, and momentum a shorter memory."""
+"""Below this, the outputs need bolder steps, the rest calmer ones, and momentum a shorter memory."""
 _LONG_RUN = 50_000
 """Many epochs from scratch on few photos gain from more weight decay and a heavier box term. Past
 this many photos seen, the usual decay adds up to as much."""
@@ -67,8 +66,8 @@ def settled(
     filled = recipe.changed(
         epochs=epochs,
         batch_size=batch_size,
-        lr=recipe.lr or (_GENTLE_RATE if gentle else _RATE),
-        output_boost=recipe.output_boost or (5 if sprint else 1),
+        lr=recipe.lr or (1e-4 if gentle else 1e-3 if sprint else 2e-3),
+        output_boost=recipe.output_boost or (10 if sprint else 1),
         momentum=recipe.momentum or (0.8 if sprint else 0.9),
         augmentation=recipe.augmentation
         or (Augmentation(scale=0.25, mosaic=1) if strong else Augmentation()),

@@ -95,7 +95,7 @@ def test_only_kernels_decay_and_only_outputs_are_boosted():
 @pytest.mark.parametrize(
     ("photos", "given", "expected"),
     [
-        (200, {"epochs": 3}, (4, 5, 0, 0.05, 5)),
+        (200, {"epochs": 3}, (4, 10, 0, 0.05, 5)),
         (200, {"epochs": 20}, (4, 1, 0, 0.05, 5)),
         (200, {"epochs": 20, "model": "old.keras"}, (8, 1, 0, 0.05, 5)),
         (200, {"epochs": 80}, (8, 1, 1, 0.25, 10)),
@@ -114,7 +114,7 @@ def test_defaults_follow_the_length_of_the_run(shapes, photos, given, expected):
     assert (*found, recipe.loss["box_weight"]) == expected
 
 
-@pytest.mark.parametrize(("trained", "lr", "boost"), [(True, 1e-4, 1), (False, 2e-3, 5)])
+@pytest.mark.parametrize(("trained", "lr", "boost"), [(True, 1e-4, 1), (False, 1e-3, 10)])
 def test_a_model_that_already_finds_the_objects_is_tuned_gently(run, shapes, trained, lr, boost):
     data = yolo.load_dataset(shapes)
     model = yolo.load_model(run) if trained else small_model(data.class_names)
