@@ -27,7 +27,7 @@ _ADEPT_PHOTOS = 64
 _SHORT_RUN = 5000
 """From scratch, a run that sees fewer photos than this gains more from steps than from batches."""
 _SPRINT = 1200
-"""Below this, the outputs need bolder steps, the rest calmer ones, and momentum a shorter memory."""
+"""Below this, outputs need bolder steps, the rest calmer ones, and momentum a shorter memory."""
 _LONG_RUN = 50_000
 """Many epochs from scratch on few photos gain from more weight decay and a heavier box term. Past
 this many photos seen, the usual decay adds up to as much."""
