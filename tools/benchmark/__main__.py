@@ -18,13 +18,14 @@ def variants(rounds: int) -> None:
 
 
 PARTS: dict[str, Callable[[int], None]] = {
+    # First, as it needs 20 GB, and converting yolov3 leaves this process holding 11 more.
+    "step": lambda rounds: jobs.training_step(rounds // 3),
     "tiny": lambda rounds: contest(TINY, MAIN, rounds),
     "overheads": lambda rounds: inference.overheads(TINY, rounds),
     "yolov3": lambda rounds: contest(FULL, MAIN + KERAS, rounds),
     "interfaces": lambda rounds: contest(TINY, FEW + KERAS + OTHERS, rounds),
     "variants": variants,
     "commands": lambda rounds: inference.commands(TINY, rounds // 3),
-    "step": lambda rounds: jobs.training_step(rounds // 3),
     "pipeline": jobs.input_pipeline,
     "cache": lambda _: jobs.cache_memory(),
     "scoring": lambda _: jobs.scoring(),
@@ -41,7 +42,8 @@ if __name__ == "__main__":
     parser.add_argument("--trained", metavar="WEIGHTS", help="also a trained Darknet model, at 320")
     args = parser.parse_args()
     rounds = 3 if args.quick else 7
-    for part in list(PARTS)[: 2 if args.quick else None] if args.only is None else args.only:
+    usual = ["tiny", "overheads"] if args.quick else list(PARTS)
+    for part in usual if args.only is None else args.only:
         PARTS[part](rounds)
     if args.trained:
         contest(Network(args.trained, 320), MAIN, rounds)
