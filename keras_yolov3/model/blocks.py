@@ -53,8 +53,8 @@ class FusedBatchNorm(keras.layers.BatchNormalization):
         outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
             inputs, self.gamma, self.beta, epsilon=self.epsilon
         )
-        # The first batch replaces the initial variance of one. That is often a thousand times too
-        # large, and what is left of it after fifty steps would still spoil the detections.
+        # The first batch replaces the initial variance of one. That can be so much too large
+        # that what is left of it after fifty steps would still spoil the detections.
         kept = tf.where(tf.reduce_all(self.moving_variance.value == 1), 0.0, self.momentum)
         for moving, batch in (self.moving_mean, mean), (self.moving_variance, variance):
             moving.assign(moving * kept + batch * (1 - kept))

@@ -22,6 +22,10 @@ Network = Callable[[Tensor], list[Tensor]]
 """From `[B, height, width, 3]` RGB pixels, 0 to 255, to raw heads."""
 
 
+_WIDE = 256
+"""1×1 kernels with this many inputs hold enough weights to be worth keeping out of the graph."""
+
+
 def fold(model: YOLOv3) -> Folded:
     """Inside a `tf.function` the result follows the model's variables as they train."""
     weights = {index: block.folded() for index, block in model.blocks().items()}
@@ -41,7 +45,7 @@ def frozen(model: YOLOv3) -> Folded:
 def as_products(plan: Plan, weights: Folded, size: Size) -> Folded:
     """The same weights for a CPU, with most kernels made into operands of matrix products.
 
-    A 1×1 kernel becomes `[C, K]`, and a wide 3×3 one becomes Winograd's `[Q, C, K]`.
+    A wide 1×1 kernel becomes `[C, K]`, and a wide 3×3 one becomes Winograd's `[Q, C, K]`.
     """
     features, changed = plan.features(), {}
     for index, conv in plan.convs.items():
@@ -49,7 +53,7 @@ def as_products(plan: Plan, weights: Folded, size: Size) -> Folded:
         if winograd.suits(conv, kernel.shape[2]):
             cells = size[0] * size[1] / features[index].stride ** 2
             changed[index] = winograd.transform_kernel(kernel, cells), bias
-        elif (conv.size, conv.stride, conv.groups) == (1, 1, 1) and kernel.shape[2] >= 256:
+        elif (conv.size, conv.stride, conv.groups) == (1, 1, 1) and kernel.shape[2] >= _WIDE:
             changed[index] = tf.squeeze(kernel, (0, 1)), bias
     return weights | changed
 

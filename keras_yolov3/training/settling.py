@@ -30,7 +30,7 @@ _SPRINT = 1200
 """Below this, outputs need bolder steps, the rest calmer ones, and momentum a shorter memory."""
 _LONG_RUN = 50_000
 """Many epochs from scratch on few photos gain from more weight decay and a heavier box term. Past
-this many photos seen, the usual decay adds up to as much."""
+this many photos seen, the usual decay has steps enough to add up."""
 _MOSAIC_EPOCHS = 40
 """Strong augmentation pays once a model sees each photo often enough to learn it by heart."""
 
