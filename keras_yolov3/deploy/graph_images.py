@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
+from keras_yolov3.deploy.containers import opaque_gif, unsigned_bytes
 from keras_yolov3.deploy.exif import read_orientation, upright
 from keras_yolov3.geometry.resize import FILL
 from keras_yolov3.images import JPEG_HEADROOM, JPEG_REDUCTIONS, MAX_PIXELS
@@ -71,7 +72,7 @@ def _read_input(encoded: tf.Tensor, spec: Spec) -> tuple[tf.Tensor, tf.Tensor]:
     fits = [tf.reduce_all((photo % f == 0) & (photo // f >= least)) for f in JPEG_REDUCTIONS]
     jpeg = partial(tf.io.decode_jpeg, encoded, channels=3, dct_method="INTEGER_ACCURATE")
     decoders = [
-        partial(_decode_other, encoded),
+        partial(_decode_other, encoded, stored),
         *(partial(jpeg, ratio=f) for f in (1, *JPEG_REDUCTIONS)),
     ]
     choice = tf.where(is_jpeg, 1 + tf.reduce_sum(tf.cast(fits, tf.int32)), 0)
@@ -79,14 +80,18 @@ def _read_input(encoded: tf.Tensor, spec: Spec) -> tuple[tf.Tensor, tf.Tensor]:
     return to_input(upright(pixels, orientation), inner, spec), photo
 
 
-def _decode_other(encoded: tf.Tensor) -> tf.Tensor:
+def _decode_other(encoded: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    is_gif = tf.strings.substr(encoded, 0, 4) == b"GIF8"
+    encoded = tf.cond(is_gif, lambda: opaque_gif(encoded), lambda: encoded)
     pixels = tf.io.decode_image(encoded, expand_animations=False)
+    # TensorFlow crops a GIF whose frames do not fill it, which would put every box astray.
+    tf.debugging.assert_equal(tf.shape(pixels)[:2], size)
     return tf.gather(pixels, tf.where(tf.shape(pixels)[2] < 3, [0, 0, 0], [0, 1, 2]), axis=2)
 
 
 def _size(encoded: tf.Tensor) -> tf.Tensor:
     """Height and width from the header of a PNG, GIF, BMP or WebP. Zeros for anything else."""
-    head = tf.cast(tf.io.decode_raw(encoded, tf.uint8, fixed_length=1078), tf.int32)
+    head = unsigned_bytes(encoded, 0, 1078)
 
     def has(at: int, marker: bytes) -> tf.Tensor:
         return tf.reduce_all(head[at : at + len(marker)] == list(marker))

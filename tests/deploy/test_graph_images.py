@@ -1,5 +1,6 @@
 """The graph reads and resizes photos as the host does."""
 
+import io
 import struct
 import zlib
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from keras_yolov3.deploy.graph_images import read_inputs
 from keras_yolov3.images import read_input
@@ -86,6 +87,68 @@ def test_every_orientation(kind, byte_order):
 def test_a_broken_exif_block_is_passed_over():
     blocks = b"Exif\0\0nonsense", b"Exif\0\0II*\0", b"Exif\0\0MM\0*\0\0\0\x08\xff\xff\x01"
     assert_read_alike([encoded(noise(50, 70), "JPEG", exif=block) for block in blocks])
+
+
+def turned(kind, orientation=6):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return encoded(noise(20, 30), kind, exif=exif)
+
+
+def test_only_a_files_own_orientation_counts():
+    plain, other = encoded(noise(50, 70), "JPEG"), turned("JPEG")
+
+    def with_segment(jpeg, marker, payload):
+        return jpeg[:2] + marker + struct.pack(">H", len(payload) + 2) + payload + jpeg[2:]
+
+    notes = PngImagePlugin.PngInfo()
+    notes.add(b"prVt", b"IDAT" + other)
+    exif = Image.open(io.BytesIO(turned("PNG", 3))).getexif()
+    files = [
+        *(encoded(noise(50, 70), kind) + other for kind in ("JPEG", "PNG", "GIF")),
+        *(with_segment(plain, marker, other) for marker in (b"\xff\xfe", b"\xff\xe1", b"\xff\xed")),
+        with_segment(turned("JPEG", 3), b"\xff\xfe", other),
+        other[:2] + b"\xff\xff" + other[2:],  # fill bytes before a marker
+        encoded(noise(50, 70), "PNG", pnginfo=notes),
+        encoded(noise(50, 70), "PNG", pnginfo=notes, exif=exif),
+        encoded(noise(50, 70), "WEBP", icc_profile=b"EXIF1234" + other[other.index(b"MM\0*") :]),
+    ]
+    assert_read_alike(files, levels=2)
+
+
+def test_an_orientation_stored_in_32_bits():
+    block = b"Exif\0\0MM\0*" + struct.pack(">IHHHIII", 8, 1, 0x0112, 4, 1, 6, 0)
+    file = encoded(noise(50, 70), "JPEG", exif=block)
+    assert read_input(file, SIZE, "letterbox")[1].photo == (70, 50)
+    assert_read_alike([file])
+
+
+@pytest.mark.parametrize("options", [{}, {"loop": 0, "comment": b"!\xf9\4" * 200}])
+def test_a_gif_with_transparency(options):
+    first, second = (Image.fromarray(noise(50, 70)[::step]).quantize(8) for step in (1, -1))
+    files = []
+    for rest in [], [second]:
+        file = io.BytesIO()
+        first.save(file, "GIF", transparency=2, save_all=True, append_images=rest, **options)
+        files.append(file.getvalue())
+    assert_read_alike(files)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "GIF"])
+def test_a_damaged_header_spoils_no_other_image(kind):
+    rng, good, files = np.random.default_rng(0), turned(kind), []
+    for _ in range(40):
+        damaged = np.frombuffer(good, np.uint8).copy()
+        damaged[rng.integers(30, 120, 3)] = rng.integers(0, 256, 3)
+        files.append(damaged.tobytes()[: rng.choice([len(good), rng.integers(120)])])
+    _, sizes = READERS["letterbox"]([*files, good])
+    assert tuple(sizes[-1].numpy()) == read_input(good, SIZE, "letterbox")[1].photo
+
+
+def test_a_gif_that_its_frame_does_not_fill_is_flagged():
+    gif = encoded(noise(50, 70), "GIF", "P")
+    _, sizes = READERS["letterbox"]([gif[:6] + struct.pack("<HH", 90, 60) + gif[10:]])
+    assert not sizes.numpy().any()
 
 
 def test_what_cannot_be_read_is_flagged_alone():
