@@ -1,6 +1,6 @@
 # YOLOv3 as published: Darknet's loss and assignment, and the [net] values of its yolov3.cfg with
 # the schedule scaled to the run. Not trained to the end here.
-format_version: 1
+format_version: 2
 optimizer: sgd
 lr: 0.001
 momentum: 0.9

@@ -5,14 +5,20 @@ import msgspec
 from keras_yolov3.errors import InputError, check_format_version
 from keras_yolov3.geometry.resize import ResizeMode, Size
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has no `multi_label`, and means its default."""
 
 KEEP_SCORE = 0.005
 """Exports and evaluation keep every score over this."""
 SHOW_SCORE = 0.25
 """`Detector` and `detect` report scores over this."""
 SUPPRESSION_IOU = 0.45
+REPEAT_IOU = 0.65
+"""Boxes of different classes that overlap by more than this are on one object."""
 MAX_DETECTIONS = 100
+
+FILTER_FIELDS = "score", "iou", "max_detections", "multi_label"
+"""The fields of `Spec` that choose among a network's boxes."""
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True):
@@ -29,6 +35,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     score: float = KEEP_SCORE
     iou: float = SUPPRESSION_IOU
     max_detections: int = MAX_DETECTIONS
+    multi_label: bool = True
+    """Whether an object may be reported under several classes, or only under its best."""
 
     def __post_init__(self) -> None:
         if not self.class_names or len(set(self.class_names)) < len(self.class_names):
@@ -39,6 +47,11 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
         if not 0 < self.max_detections <= 100_000:
             raise InputError(f"Expected 1 to 100,000 detections, got {self.max_detections}.")
 
+    @property
+    def repeat_iou(self) -> float:
+        """Without `multi_label`, suppression across classes is at this overlap."""
+        return max(self.iou, REPEAT_IOU)
+
     def changed(self, **changes: object) -> "Spec":
         """A validated copy with those changes that are not None."""
         given = {name: value for name, value in changes.items() if value is not None}
@@ -48,7 +61,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     def from_dict(cls, stored: dict, source: object) -> "Spec":
         check_format_version(source, stored.get("format_version"), FORMAT_VERSION)
         try:
-            return msgspec.convert(stored, cls)
+            return msgspec.convert(stored | {"format_version": FORMAT_VERSION}, cls)
         except msgspec.ValidationError as error:
             raise InputError(f"{source}: {error}") from None
 

@@ -42,19 +42,20 @@ def shared(need):
 
 
 @pytest.fixture(scope="session")
-def peer(need):
+def offline(need):
+    """What to put before a command that calls an outside host, as MediaPipe and Chromium do."""
+    works = shutil.which("unshare") and not subprocess.run([*peers.OFFLINE, "true"]).returncode
+    need(works, "`unshare --net` and `ip`")
+    return peers.OFFLINE
+
+
+@pytest.fixture(scope="session")
+def peer(need, request):
     """`peer(name, script, *args)` runs Python in a peer's environment and returns its JSON."""
 
     def run(name, script, *args):
         python = need(peers.find(name), f"`python -m tools.peers {name}`")
-        # MediaPipe reports usage to an outside host, so it runs with no network.
-        alone = ["unshare", "--map-root-user", "--net"]
-        alone = alone if name == "mediapipe" else []
-        need(
-            not alone
-            or (shutil.which("unshare") and not subprocess.run([*alone, "true"]).returncode),
-            "`unshare --net`",
-        )
+        alone = request.getfixturevalue("offline") if name == "mediapipe" else []
         command = [*alone, python, "-I", script, *args]
         done = subprocess.run(command, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0, done.stderr[-3000:]
@@ -116,6 +117,13 @@ def int8_file(run, shapes, tmp_path_factory):
 def fastest(shared):
     """Real trained weights, on COCO's classes."""
     return shared / "yolo-fastest" / "yolo-fastest-1.1-xl.weights"
+
+
+@pytest.fixture(scope="session")
+def coco_int8(shared, fastest, tmp_path_factory):
+    """The report of their export to int8."""
+    path = tmp_path_factory.mktemp("int8") / "xl.tflite"
+    return yolo.export(fastest, path, quantize="int8", data=shared / "coco128")
 
 
 @pytest.fixture

@@ -12,22 +12,26 @@ import keras_yolov3 as yolo
 from keras_yolov3.training.checkpoint import Checkpoint
 from tests.support import assert_same, rows
 
-V1 = Path(__file__).parent / "stored" / "v1"
+V1, V2 = (Path(__file__).parent / "stored" / name for name in ("v1", "v2"))
 
 
+@pytest.mark.parametrize("version", [V1, V2], ids=lambda folder: folder.name)
 @pytest.mark.parametrize("name", ["model.keras", "model.tflite", "checkpoint.npz"])
-def test_a_model_still_gives_its_detections(name):
-    path = V1 / "run" / name
+def test_a_model_still_gives_its_detections(version, name):
+    path = version / "run" / name
     model = Checkpoint.read(path).model() if name == "checkpoint.npz" else path
-    found = yolo.Detector(model, 0.005)(V1 / "photo.png")
+    detector = yolo.Detector(model, 0.005)
+    found = detector(V1 / "photo.png")
     assert found.class_names == ("disc", "square", "triangle")
-    assert_same(rows(found), json.loads((V1 / "detections.json").read_text()), over=0.03)
+    assert detector.spec.multi_label == (version == V1)
+    assert_same(rows(found), json.loads((version / "detections.json").read_text()), over=0.03)
 
 
-def test_a_recipe_and_its_checkpoint_still_resume(shapes, tmp_path):
-    run = shutil.copytree(V1 / "run", tmp_path / "run")
+@pytest.mark.parametrize("version", [V1, V2], ids=lambda folder: folder.name)
+def test_a_recipe_and_its_checkpoint_still_resume(version, shapes, tmp_path):
+    run = shutil.copytree(version / "run", tmp_path / "run")
     before = Checkpoint.read(run / "checkpoint.npz").history
-    yolo.train(shapes, run, resume=True)
+    assert yolo.train(shapes, run, resume=True).spec.multi_label == (version == V1)
     *kept, last = Checkpoint.read(run / "checkpoint.npz").history
     assert kept == before
     assert last["loss"] == pytest.approx(before[-1]["loss"], rel=0.15)

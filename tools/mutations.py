@@ -27,7 +27,7 @@ MUTATIONS = {
     ),
     "leave objectness out of the score": (
         "model/decoding.py",
-        "ops.sigmoid(logits[:, 4:5]) * ",
+        "ops.sigmoid(logits[:, :, 4:5]) * ",
         "",
         "geometry/test_coding.py",
     ),

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from keras import tree
 
 from keras_yolov3.architecture.plan import Shortcut
 from keras_yolov3.images import read_input
@@ -31,7 +32,8 @@ def enliven(model: YOLOv3, photo: Path, seed: int = 0) -> YOLOv3:
             variable.assign(value)
 
     pixels, _ = read_input(photo, model.size, model.spec.resize)
-    outputs = [head[:1] for head in model(np.stack([pixels, pixels]))]  # one alone may crawl
+    pair = np.stack([pixels, pixels])  # one alone may crawl
+    outputs = [head[:1] for head in tree.flatten(model(pair))]
     row = 5 + len(model.class_names)
     for index, output in zip(model.plan.yolos, outputs, strict=True):
         block, logits = model.blocks()[index - 1], np.asarray(output).reshape(-1, output.shape[-1])

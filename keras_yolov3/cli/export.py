@@ -3,7 +3,7 @@
 import argparse
 
 from keras_yolov3.cli.data_options import add_data_options, dataset_from
-from keras_yolov3.cli.model_options import add_model, picked
+from keras_yolov3.cli.model_options import add_model, model_options, picked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +27,5 @@ def run(args: argparse.Namespace) -> None:
     from keras_yolov3.deploy.export import export
 
     data = dataset_from(args.data, args) if args.data else None
-    options = picked(args, "cfg", "names", "size", "resize", "score", "iou", "max_detections")
-    options |= picked(args, "quantize", "raw", "overwrite")
+    options = model_options(args) | picked(args, "score", "quantize", "raw", "overwrite")
     print(export(args.model, args.out, args.format, data=data, **options))

@@ -14,6 +14,15 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", metavar="S", help="HEIGHTxWIDTH, or one number for a square")
     parser.add_argument("--iou", metavar="X", type=float, help="suppress over this overlap (0.45)")
     parser.add_argument("--max-detections", metavar="K", type=int, help="an image (100 or more)")
+    add_multi_label(parser, "as the model records")
+
+
+def add_multi_label(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--multi-label",
+        action=argparse.BooleanOptionalAction,
+        help=f"report an object under several classes, or only once ({default})",
+    )
 
 
 def add_darknet_options(parser: argparse.ArgumentParser) -> None:
@@ -29,4 +38,4 @@ def picked(args: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
-    return picked(args, "cfg", "names", "resize", "size", "iou", "max_detections")
+    return picked(args, "cfg", "names", "resize", "size", "iou", "max_detections", "multi_label")

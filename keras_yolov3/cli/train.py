@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from keras_yolov3.cli.data_options import add_data_options
-from keras_yolov3.cli.model_options import add_darknet_options, picked
+from keras_yolov3.cli.model_options import add_darknet_options, add_multi_label, picked
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--lr", metavar="X", type=float, help="the peak learning rate (0.002 or less)")
     add("--freeze", metavar="EPOCHS", type=int, help="hold the backbone still at first (0)")
     add("--seed", metavar="N", type=int, help="the same seed gives the same run (0)")
+    add_multi_label(parser, "as the data is labelled")
     again = parser.add_mutually_exclusive_group()
     again.add_argument("--resume", action="store_true", help="continue an interrupted run")
     again.add_argument("--overwrite", action="store_true", help="replace an earlier run")
@@ -44,7 +45,9 @@ def run(args: argparse.Namespace) -> None:
     folder = RunFolder(args.out)
     options = picked(args, "config", "resume", "overwrite", "images", "data_format")
     options |= picked(args, "model", "width", "weights", "cfg", "names", "resize", "size")
-    options |= picked(args, "epochs", "minutes", "batch_size", "lr", "freeze", "seed")
+    options |= picked(
+        args, "epochs", "minutes", "batch_size", "lr", "freeze", "seed", "multi_label"
+    )
     try:
         train(args.data, args.out, **options)
     except (KeyboardInterrupt, OSError):

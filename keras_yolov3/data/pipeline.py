@@ -5,10 +5,11 @@ import tensorflow as tf
 from keras_yolov3.data.augmentation import Augmentation
 from keras_yolov3.data.batches import CACHE_MEGABYTES, Batches
 from keras_yolov3.data.dataset import Split
+from keras_yolov3.data.sizing import is_multi_label
 from keras_yolov3.data.streams import ARRAY_TYPES, stream_batches
 from keras_yolov3.data.targets import Assignment, TargetEncoder
 from keras_yolov3.errors import InputError
-from keras_yolov3.model import YOLOv3
+from keras_yolov3.model.yolov3 import ONE_LABEL, YOLOv3
 
 
 def make_pipeline(
@@ -18,6 +19,7 @@ def make_pipeline(
     *,
     augment: Augmentation | bool | None = None,
     assignment: Assignment | None = None,
+    multi_label: bool | None = None,
     seed: int = 0,
     cache_megabytes: float = CACHE_MEGABYTES,
 ) -> tf.data.Dataset:
@@ -29,6 +31,9 @@ def make_pipeline(
         model: Its size, anchors and classes decide the targets.
         augment: Whether, or how, to shuffle and augment. By default all but `val` and `test` are.
         assignment: Which predictors answer for an object.
+        multi_label: Whether an object may have several labels. If not, a model that is fitted to
+            these batches reports each object once. A split shows which by itself. Your own
+            elements cannot be read ahead, so for them the default is that it may.
         cache_megabytes: How much memory a split's resized photos may take.
     """
     if augment is None:
@@ -46,7 +51,9 @@ def make_pipeline(
         raise InputError(
             f'Expected a split such as data["train"] or a tf.data.Dataset, got {data!r}.'
         )
-    return with_targets(arrays, model, assignment or Assignment())
+    if multi_label is None:
+        multi_label = not isinstance(data, Split) or is_multi_label(data)
+    return with_targets(arrays, model, assignment or Assignment(), multi_label)
 
 
 def split_batches(batches: Batches) -> tf.data.Dataset:
@@ -59,7 +66,9 @@ def split_batches(batches: Batches) -> tf.data.Dataset:
     )
 
 
-def with_targets(arrays: tf.data.Dataset, model: YOLOv3, assignment: Assignment) -> tf.data.Dataset:
+def with_targets(
+    arrays: tf.data.Dataset, model: YOLOv3, assignment: Assignment, multi_label: bool
+) -> tf.data.Dataset:
     """Replace each batch's boxes and labels with the targets of the model's loss."""
     encoder = TargetEncoder(model.heads, model.size, len(model.class_names), assignment)
 
@@ -69,7 +78,8 @@ def with_targets(arrays: tf.data.Dataset, model: YOLOv3, assignment: Assignment)
             tf.ensure_shape(boxes, [None, None, 4]),
             tf.ensure_shape(labels, [None, None]),
         )
-        return tf.ensure_shape(images, [None, *model.size, 3]), encoder(boxes, labels)
+        marks = {} if multi_label else {ONE_LABEL: tf.ones(tf.shape(labels)[:1], tf.bool)}
+        return tf.ensure_shape(images, [None, *model.size, 3]), encoder(boxes, labels) | marks
 
     options = tf.data.Options()
     options.autotune.ram_budget = 2**28  # or tf.data buffers up to half of the machine's memory

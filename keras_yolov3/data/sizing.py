@@ -3,8 +3,12 @@
 import numpy as np
 
 from keras_yolov3.data.dataset import Split
+from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.geometry.resize import STRIDE, Placement, ResizeMode, Size, fit_size, parse_size
-from keras_yolov3.spec import MAX_DETECTIONS
+from keras_yolov3.spec import MAX_DETECTIONS, REPEAT_IOU
+
+_CHANCE_OVERLAPS = 0.02
+"""Up to this share of a class may lie on another by chance, or by a labeller's slip."""
 
 
 def input_size(split: Split, size: int | str | Size, stride: int = STRIDE) -> Size:
@@ -23,6 +27,21 @@ def box_shapes(split: Split, size: Size, mode: ResizeMode) -> tuple[np.ndarray, 
         shapes.append(boxes[:, 2:] - boxes[:, :2])
         labels.append(sample.labels[~sample.crowd])
     return np.concatenate(shapes), np.concatenate(labels)
+
+
+def is_multi_label(split: Split) -> bool:
+    """Whether some class has its boxes in common with another, as woman has with person.
+
+    The two need not be drawn alike: it is enough that suppression would take them for one object.
+    """
+    total, shared = np.zeros((2, len(split.class_names)))
+    for sample in split:
+        boxes, labels = sample.boxes[~sample.crowd], sample.labels[~sample.crowd]
+        for label in np.unique(labels):
+            overlap = pairwise_iou(boxes[labels == label], boxes[labels != label])
+            total[label] += len(overlap)
+            shared[label] += (overlap > REPEAT_IOU).any(axis=1).sum()
+    return bool((shared > _CHANCE_OVERLAPS * total).any())
 
 
 def detections_needed(split: Split) -> int:

@@ -1,8 +1,8 @@
 """Every export is reloaded in its own runtime and compared with its source before it is kept."""
 
-import time
+import timeit
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,8 @@ import tensorflow as tf
 from keras_yolov3.data.checks import spread
 from keras_yolov3.data.dataset import Split
 from keras_yolov3.data.shapes import draw_shapes
-from keras_yolov3.deploy.agreement import TOLERANCES, Agreement, agreement
+from keras_yolov3.deploy.agreement import TOLERANCES, Agreement, agreement, head_difference
+from keras_yolov3.deploy.heads import read_heads
 from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.evaluate import evaluate
 from keras_yolov3.images import Photo, encode_photo, read_input
@@ -22,7 +23,7 @@ from keras_yolov3.inference.litert import LiteRTEngine
 from keras_yolov3.inference.opening import open_engine
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.suppression import detect_batch
-from keras_yolov3.spec import Spec
+from keras_yolov3.spec import FILTER_FIELDS, Spec
 
 _PROBES = 8
 _MAX_AP_LOSS = 0.05
@@ -47,7 +48,10 @@ class ExportReport:
 
 
 class Checker:
-    """Compares files with one source model, on a few `probes` and by AP on `scored`."""
+    """Compares files with one source model, on a few `probes` and by AP on `scored`.
+
+    All of it runs on the CPU: a GPU's TF32 keeps ten bits, and would fail a sound file.
+    """
 
     def __init__(
         self, model: YOLOv3, spec: Spec, probes: Split | None, scored: Split | None
@@ -61,36 +65,30 @@ class Checker:
         else:
             photos = [sample.photo for sample in spread(probes, _PROBES)]
         self.inputs = [read_input(photo, spec.size, spec.resize)[0] for photo in photos]
-        source = keras_engine(model, spec)
-        self.expected = source(self.inputs)
-        self.ap_before = self._ap(source)
+        with tf.device("CPU"):
+            source = keras_engine(model, spec)
+            self.expected = source(self.inputs)
+            self.ap_before = self._ap(source)
 
     def measure(self, path: Path, quantize: str | None, raw: bool) -> ExportReport:
-        engine = (
-            _RawEngine(path, self.model)
-            if raw
-            else open_engine(
-                path,
-                score=self.spec.score,
-                iou=self.spec.iou,
-                max_detections=self.spec.max_detections,
-            )
-        )
+        # Darknet's files do not record these.
+        filters = {name: getattr(self.spec, name) for name in FILTER_FIELDS}
+        with tf.device("CPU"):
+            engine = _RawEngine(path, self.model) if raw else open_engine(path, **filters)
+            alike = agreement(self.expected, self._detect(engine), self.spec, TOLERANCES[quantize])
+            if not alike.is_telling:
+                heads = (read_heads(model, self.inputs) for model in (self.model, path))
+                alike = replace(alike, logits=head_difference(*heads))
+            seconds = min(timeit.repeat(lambda: engine(self.inputs[:1]), number=1, repeat=3))
+            ap_after = self._ap(engine)
+        size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
+        return ExportReport(path, size / 1e6, seconds * 1e3, alike, self.ap_before, ap_after)
+
+    def _detect(self, engine: Engine) -> list[Rows]:
         if isinstance(engine, SavedModelEngine):
             encoded = tf.constant([encode_photo(pixels, "PNG") for pixels in self.inputs])
-            found = unpadded(engine.loaded.signatures["serving_default"](image_bytes=encoded))
-        else:
-            found = engine(self.inputs)
-        seconds = []
-        for _ in range(3):
-            start = time.perf_counter()
-            engine(self.inputs[:1])
-            seconds.append(time.perf_counter() - start)
-        size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
-        alike = agreement(self.expected, found, self.spec, TOLERANCES[quantize])
-        return ExportReport(
-            path, size / 1e6, min(seconds) * 1e3, alike, self.ap_before, self._ap(engine)
-        )
+            return unpadded(engine.loaded.signatures["serving_default"](image_bytes=encoded))
+        return engine(self.inputs)
 
     def _ap(self, engine: Engine) -> float | None:
         if self.scored is None:
@@ -100,7 +98,7 @@ class Checker:
 
 def require_agreement(report: ExportReport, quantize: str | None) -> None:
     if not report.agreement.holds(TOLERANCES[quantize]):
-        fault = f"only {report.agreement}"
+        fault = str(report.agreement)
     elif ap_lost(report) > _MAX_AP_LOSS:
         fault = f"AP falls from {report.ap_before:.3f} to {report.ap_after:.3f}"
     else:

@@ -26,6 +26,7 @@ from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.folding import frozen, run_folded
 from keras_yolov3.output import check_vacant, staged, staged_files
 from keras_yolov3.reading import Location
+from keras_yolov3.spec import FILTER_FIELDS
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ def export(
     score: float | None = None,
     iou: float | None = None,
     max_detections: int | None = None,
+    multi_label: bool | None = None,
     quantize: Quantization | None = None,
     raw: bool = False,
     data: Dataset | Location | None = None,
@@ -61,7 +63,7 @@ def export(
         out: The `.tflite` file; a SavedModel's base folder, which gets the next version; or the
             folder for Darknet's files.
         format: It may be left out for a `.tflite` file.
-        size, resize, score, iou, max_detections: Override the model's own.
+        size, resize, score, iou, max_detections, multi_label: Override the model's own.
         quantize: For TFLite. `int8` needs `data`.
         raw: For TFLite: stop at the heads. With `int8` the graph is then all integer.
         data: Its `train` split calibrates int8, and AP is measured on `val` before and after.
@@ -71,13 +73,14 @@ def export(
     out = Path(out)
     format = format or ("tflite" if out.suffix.lower() == ".tflite" else None)
     _check_request(out, format, quantize, raw, data is not None, overwrite)
-    if format == "darknet" and (score, iou, max_detections) != (None, None, None):
-        raise InputError("Darknet's files cannot record --score, --iou or --max-detections.")
+    filters = dict(zip(FILTER_FIELDS, (score, iou, max_detections, multi_label), strict=True))
+    if format == "darknet" and any(value is not None for value in filters.values()):
+        raise InputError(
+            "Darknet's files cannot record --score, --iou, --max-detections or --multi-label."
+        )
     model = load_model(model, cfg=cfg, names=names)
     size = None if size is None else parse_size(size, model.plan.stride)
-    spec = model.spec.changed(
-        size=size, resize=resize, score=score, iou=iou, max_detections=max_detections
-    )
+    spec = model.spec.changed(size=size, resize=resize, **filters)
     splits = list(with_images(as_dataset(data)).splits.values()) if data is not None else []
     scored = _scored(splits, model)
     checker = Checker(model, spec, probes or next(iter(splits), None), scored)

@@ -1,4 +1,8 @@
-"""A SavedModel for TF Serving. Every input and output has the batch as its first axis."""
+"""A SavedModel for TF Serving. Every input and output has the batch as its first axis.
+
+Only the network is left for a GPU. All around it is pinned to the CPU, so that every server runs
+the kernels that the tests do.
+"""
 
 from pathlib import Path
 
@@ -14,7 +18,7 @@ from keras_yolov3.inference.engine import SPEC_FILE
 from keras_yolov3.inference.graphs import PIXELS_SIGNATURE
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.folding import frozen, run_folded
-from keras_yolov3.model.suppression import detect_batch
+from keras_yolov3.model.suppression import PaddedDetections, detect_batch
 from keras_yolov3.spec import Spec
 
 Outputs = dict[str, tf.Tensor]
@@ -23,42 +27,36 @@ Outputs = dict[str, tf.Tensor]
 def write_saved_model(model: YOLOv3, spec: Spec, folder: Path) -> None:
     weights = frozen(model)
 
-    @tf.function(
-        input_signature=[
-            tf.TensorSpec([None, *spec.size, 3], tf.uint8),
-            tf.TensorSpec([None, 2], tf.int32),
-        ],
-        autograph=False,
-    )
+    @tf.function(input_signature=[tf.TensorSpec([None, *spec.size, 3], tf.uint8)], autograph=False)
+    def network(inputs: tf.Tensor) -> list[tf.Tensor]:
+        return run_folded(model.plan, weights, inputs)
+
     def detect(inputs: tf.Tensor, photos: tf.Tensor) -> Outputs:
-        found = detect_batch(run_folded(model.plan, weights, inputs), model.heads, spec)
-        ok = tf.reduce_all(photos > 0, axis=1)
-        count = tf.where(ok, found.num_detections, 0)
-        real = tf.sequence_mask(count, spec.max_detections)
-        return {
-            "boxes": tf.where(real[..., None], to_photo(found.boxes, photos, spec), 0.0),
-            "scores": tf.where(real, found.scores, 0.0),
-            "labels": tf.where(real, found.labels, -1),
-            "names": tf.where(real, tf.gather(spec.class_names, found.labels), ""),
-            "num_detections": count,
-            "ok": ok,
-        }
+        found = detect_batch(network(inputs), model.heads, spec)
+        with tf.device("CPU"):
+            return _outputs(found, photos, spec)
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "image_bytes")], autograph=False)
     def from_bytes(image_bytes: tf.Tensor) -> Outputs:
-        return detect(*read_inputs(image_bytes, spec))
+        with tf.device("CPU"):
+            inputs, photos = read_inputs(image_bytes, spec)
+        return detect(inputs, photos)
 
     @tf.function(
         input_signature=[tf.TensorSpec([None, None, None, 3], tf.uint8, "pixels")], autograph=False
     )
     def from_pixels(pixels: tf.Tensor) -> Outputs:
-        shape = tf.shape(pixels)
-        inputs = to_input(pixels, inner_size(shape[1:3], spec), spec)
-        return detect(inputs, tf.tile(shape[None, 1:3], [shape[0], 1]))
+        with tf.device("CPU"):
+            shape = tf.shape(pixels)
+            inputs = to_input(pixels, inner_size(shape[1:3], spec), spec)
+            photos = tf.tile(shape[None, 1:3], [shape[0], 1])
+        return detect(inputs, photos)
 
     signatures = {"serving_default": from_bytes, PIXELS_SIGNATURE: from_pixels}
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    tf.saved_model.save(tf.Module(), str(folder), signatures, options)
+    root = tf.Module()
+    root.network = network  # for the export's check
+    tf.saved_model.save(root, str(folder), signatures, options)
     extra = folder / "assets.extra"
     extra.mkdir()
     (extra / SPEC_FILE).write_bytes(spec.to_json())
@@ -66,6 +64,22 @@ def write_saved_model(model: YOLOv3, spec: Spec, folder: Path) -> None:
     with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as warmup:
         for request in _warmup_requests(spec):
             warmup.write(request)
+
+
+def _outputs(found: PaddedDetections, photos: tf.Tensor, spec: Spec) -> Outputs:
+    """`photos` has the `[B, 2]` sizes, which are zero for an image that was not read."""
+    ok = tf.reduce_all(photos > 0, axis=1)
+    count = tf.where(ok, found.num_detections, 0)
+    real = tf.sequence_mask(count, spec.max_detections)
+    labels = tf.where(real, found.labels, -1)
+    return {
+        "boxes": tf.where(real[..., None], to_photo(found.boxes, photos, spec), 0.0),
+        "scores": tf.where(real, found.scores, 0.0),
+        "labels": labels,
+        "names": tf.gather(["", *spec.class_names], labels + 1),
+        "num_detections": count,
+        "ok": ok,
+    }
 
 
 def _warmup_requests(spec: Spec) -> list[bytes]:

@@ -11,10 +11,15 @@ import tensorflow as tf
 from keras_yolov3.geometry.grid import Head
 from keras_yolov3.model.decoding import decode, flatten_heads
 from keras_yolov3.model.folding import Network
-from keras_yolov3.model.suppression import suppress
+from keras_yolov3.model.suppression import off_the_gpu, suppress
 from keras_yolov3.spec import Spec
 
 Quantization = Literal["float16", "dynamic", "int8"]
+
+
+def head_name(index: int) -> str:
+    """What a head's tensor is called, whether it is an output or inside the file."""
+    return f"head_{index}"
 
 
 def convert(
@@ -47,8 +52,10 @@ def _mobile_outputs(
     outputs: Sequence[tf.Tensor], heads: Sequence[Head], spec: Spec
 ) -> list[tf.Tensor]:
     """Location as ymin, xmin, ymax, xmax in fractions of the input; category; score; count."""
+    # A GPU gets the network alone. In its float16, boxes would step by up to a pixel.
+    outputs = [off_the_gpu(output, head_name(i)) for i, output in enumerate(outputs)]
     logits, table = flatten_heads(outputs, heads)
-    found = suppress(*decode(tf.squeeze(logits, 0), table), spec)
+    found = suppress(*decode(logits, table[None]), spec)
     location = tf.gather(found.boxes, [1, 0, 3, 2], axis=1) / np.array(spec.size * 2, np.float32)
     parts = tf.clip_by_value(location, 0, 1), found.labels, found.scores, found.num_detections
     return [tf.expand_dims(tf.cast(part, tf.float32), 0) for part in parts]

@@ -13,6 +13,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
 from keras_yolov3.class_names import label_lines
+from keras_yolov3.deploy.tflite import head_name
 from keras_yolov3.inference.engine import SPEC_FILE
 from keras_yolov3.inference.litert import OUTPUT_NAMES
 from keras_yolov3.spec import Spec
@@ -29,7 +30,7 @@ def write_tflite(converted: bytes, spec: Spec, path: Path, raw: bool) -> None:
     (graph,), (signature,) = model.subgraphs, model.signatureDefs
     # The converter shuffles the outputs, but keeps their numbers in the signature's names.
     outputs = sorted(signature.outputs, key=lambda output: int(output.name.split(b"_")[-1]))
-    names = [f"head_{index}" for index in range(len(outputs))] if raw else OUTPUT_NAMES
+    names = [head_name(index) for index in range(len(outputs))] if raw else OUTPUT_NAMES
     graph.outputs, signature.outputs = [output.tensorIndex for output in outputs], outputs
     for entry, name in zip([*signature.inputs, *outputs], ["image", *names], strict=True):
         entry.name = graph.tensors[entry.tensorIndex].name = name

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keras_yolov3.data.dataset import Sample, Split
-from keras_yolov3.geometry.boxes import iou
+from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.inference.detections import Detections
 
 THRESHOLDS = np.arange(1, 100) / 100
@@ -35,9 +35,7 @@ class Mistakes:
 
 def find_mistakes(split: Split, detections: Sequence[Detections]) -> Mistakes:
     pairs = list(zip(split, detections, strict=True))
-    overlaps = [
-        np.asarray(iou(found.boxes[:, None], sample.boxes[None])) for sample, found in pairs
-    ]
+    overlaps = [pairwise_iou(found.boxes, sample.boxes) for sample, found in pairs]
     nothing = len(split.class_names)
 
     # Greedy matching goes by score, so one pass serves every threshold.

@@ -34,6 +34,7 @@ class Detector:
         score: Detections must score over this. An export never goes below its own threshold.
         classes: Report only the classes with these names.
         iou, max_detections, size: Override the model's own. They are fixed in an export.
+        multi_label: Likewise: whether an object may be reported under several classes.
         resize: Overrides `letterbox` or `stretch`.
         cfg, names: For Darknet weights, as in `load_model`.
         threads: For a `.tflite` file. The default is all cores.
@@ -47,6 +48,7 @@ class Detector:
         classes: Sequence[str] | None = None,
         iou: float | None = None,
         max_detections: int | None = None,
+        multi_label: bool | None = None,
         size: int | str | Size | None = None,
         resize: ResizeMode | None = None,
         cfg: Location | None = None,
@@ -57,6 +59,7 @@ class Detector:
             "score": score,
             "iou": iou,
             "max_detections": max_detections,
+            "multi_label": multi_label,
             "resize": resize,
         }
         self.engine = open_engine(

@@ -9,6 +9,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.geometry.resize import Size
 from keras_yolov3.hardware import cores
 from keras_yolov3.inference.engine import SPEC_FILE, Rows, read_spec
 
@@ -31,7 +32,6 @@ class LiteRTEngine:
             raise InputError(f"{path} is damaged: {error}") from None
         self._input = self.interpreter.get_input_details()[0]["index"]
         self._outputs = self.interpreter.get_output_details()
-        self._scale = np.array(self.spec.size[::-1] * 2, np.float32)
         self._lock = threading.Lock()
 
     @property
@@ -47,9 +47,12 @@ class LiteRTEngine:
             return [self.interpreter.get_tensor(output["index"])[0] for output in self._outputs]
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[Rows]:
-        found = []
-        for location, category, score, count in map(self.outputs, inputs):
-            n = int(count)
-            boxes = location[:n, [1, 0, 3, 2]] * self._scale
-            found.append((boxes, score[:n], category[:n].astype(np.int32)))
-        return found
+        return [to_rows(self.outputs(pixels), self.spec.size) for pixels in inputs]
+
+
+def to_rows(outputs: Sequence[np.ndarray], size: Size) -> Rows:
+    """One image's four outputs as detections in the pixels of an input of that size."""
+    location, category, score, count = outputs
+    n = int(count.item())
+    boxes = location.reshape(-1, 4)[:n, [1, 0, 3, 2]] * np.array(size[::-1] * 2, np.float32)
+    return boxes, score[:n], category[:n].astype(np.int32)

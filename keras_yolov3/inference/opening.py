@@ -55,7 +55,7 @@ def _narrowed(
     """A finished graph can be given a higher score or another resize mode, and nothing else."""
     built = engine.spec
     wanted = built.changed(size=None if size is None else parse_size(size), **settings)
-    for fixed in "size", "iou", "max_detections":
+    for fixed in "size", "iou", "max_detections", "multi_label":
         if getattr(wanted, fixed) != getattr(built, fixed):
             raise InputError(
                 f"{name} was exported with {fixed} {getattr(built, fixed)}. "

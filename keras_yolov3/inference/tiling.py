@@ -40,10 +40,17 @@ def detect_tiled(detector: Detector, photo: Photo, tile: int) -> Detections:
     )
     merged = Detections(boxes, scores, labels, detector.class_names, size)
     # Each tile is suppressed already. This removes what two tiles both saw, without TensorFlow.
+    merged = _suppressed(merged, labels, detector.spec.iou)
+    if detector.spec.multi_label:
+        return merged
+    return _suppressed(merged, np.zeros_like(merged.labels), detector.spec.repeat_iou)
+
+
+def _suppressed(found: Detections, groups: np.ndarray, iou: float) -> Detections:
     best = cv2.dnn.NMSBoxesBatched(
-        merged.xywh.tolist(), scores.tolist(), labels.tolist(), 0, detector.spec.iou
+        found.xywh.tolist(), found.scores.tolist(), groups.tolist(), 0, iou
     )
-    return merged[np.array(best, np.int64)]
+    return found[np.array(best, np.int64)]
 
 
 def _windows(size: Size, tile: int) -> Iterator[tuple[int, int, int, int]]:

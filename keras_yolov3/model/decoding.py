@@ -25,9 +25,9 @@ def flatten_heads(outputs: Sequence[Tensor], heads: Sequence[Head]) -> tuple[Ten
 
 
 def decode(logits: Tensor, predictors: Tensor) -> tuple[Tensor, Tensor]:
-    """One image's `[N, 5 + C]` logits as `[N, 4]` boxes in input pixels and `[N, C]` scores.
+    """`[B, N, 5 + C]` logits as `[B, N, 4]` boxes in input pixels and `[B, N, C]` scores.
 
     A score is objectness × class probability, each a sigmoid of its own.
     """
-    scores = ops.sigmoid(logits[:, 4:5]) * ops.sigmoid(logits[:, 5:])
-    return decode_boxes(logits[:, :4], predictors), scores
+    scores = ops.sigmoid(logits[:, :, 4:5]) * ops.sigmoid(logits[:, :, 5:])
+    return decode_boxes(logits[:, :, :4], predictors), scores

@@ -80,5 +80,5 @@ def _max_pool(x: Tensor, pool: MaxPool) -> Tensor:
         return ops.max_pool(x, pool.size, pool.stride, "same")
     # Darknet centres these windows and "same" does not. Mirrored edges change no maximum.
     margins = (pool.size - 1) // 2, pool.size // 2
-    x = ops.pad(x, [(0, 0), margins, margins, (0, 0)], mode="symmetric")
+    x = ops.pad(x, [(0, 0), margins, margins, (0, 0)], mode="reflect")  # GPUs lack "symmetric"
     return ops.max_pool(x, pool.size, pool.stride, "valid")

@@ -22,6 +22,10 @@ from keras_yolov3.spec import FORMAT_VERSION, Spec
 OBJECTNESS_PRIOR = -4.0
 """Nearly every predictor is background, so each starts out saying so."""
 
+ONE_LABEL = "one_label"
+"""Targets have this key if each object in their data has one label. Unlike an attribute, it
+survives whatever is done to the `tf.data.Dataset` on its way to `fit`."""
+
 
 @keras.saving.register_keras_serializable("keras_yolov3")
 class YOLOv3(keras.Model):
@@ -123,9 +127,17 @@ class YOLOv3(keras.Model):
             self._tracker.untrack(earlier)
         self.loss_layer = loss or YOLOLoss()
 
-    def fit(self, *args: Any, shuffle: bool = False, **kwargs: Any) -> keras.callbacks.History:
-        """As Keras's `fit`, on a dataset from `make_pipeline`, which does its own shuffling."""
-        return super().fit(*args, shuffle=shuffle, **kwargs)
+    def fit(
+        self, x: Any = None, *args: Any, shuffle: bool = False, **kwargs: Any
+    ) -> keras.callbacks.History:
+        """As Keras's `fit`, on a dataset from `make_pipeline`, which does its own shuffling.
+
+        The model records whether that data has one label an object, as `spec.multi_label`.
+        """
+        match getattr(x, "element_spec", None):
+            case [_, dict(targets), *_]:
+                self.spec = self.spec.changed(multi_label=ONE_LABEL not in targets)
+        return super().fit(x, *args, shuffle=shuffle, **kwargs)
 
     def compute_loss(
         self,

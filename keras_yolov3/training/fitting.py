@@ -48,7 +48,9 @@ def fit(
         replicas,
     )
     pipeline = distributed(
-        strategy, batches, lambda: with_targets(split_batches(batches), model, recipe.assignment)
+        strategy,
+        batches,
+        lambda: with_targets(split_batches(batches), model, recipe.assignment, recipe.multi_label),
     )
 
     def steer(epoch: int, logs: object) -> None:

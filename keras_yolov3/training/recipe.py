@@ -16,7 +16,8 @@ from keras_yolov3.geometry.resize import ResizeMode, Size
 from keras_yolov3.model.loss import SETTING_TYPES
 from keras_yolov3.reading import MAX_SETTINGS_BYTES, read_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has no `multi_label`, and means its default."""
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -38,6 +39,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     size: int | str | Size | None = None
     resize: ResizeMode | None = None
     anchors: tuple[tuple[Positive, Positive], ...] | None = None
+    multi_label: bool | None = None
+    """Whether the model reports an object under several classes."""
 
     epochs: Count | None = None
     minutes: Positive | None = None
@@ -100,12 +103,13 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
             }
         except (msgspec.ValidationError, InputError) as error:
             raise InputError(f"{source}: {str(error).replace('$.', '')}") from None
-        return msgspec.structs.replace(recipe, loss=loss)
+        return msgspec.structs.replace(recipe, loss=loss, format_version=FORMAT_VERSION)
 
 
 class SettledRecipe(Recipe, frozen=True, kw_only=True):
     """A recipe in which all that training needs is filled in."""
 
+    multi_label: bool
     batch_size: Count
     lr: Positive
     output_boost: Positive

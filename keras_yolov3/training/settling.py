@@ -76,6 +76,7 @@ def settled(
         size=model.size,
         resize=model.spec.resize,
         anchors=model.spec.anchors,
+        multi_label=model.spec.multi_label,
     )
     return SettledRecipe(**msgspec.structs.asdict(filled))
 

@@ -12,7 +12,7 @@ from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.darknet.presets import PRESETS, recognise
 from keras_yolov3.darknet.weights import read_weights
 from keras_yolov3.data.dataset import Split
-from keras_yolov3.data.sizing import box_shapes, detections_needed, input_size
+from keras_yolov3.data.sizing import box_shapes, detections_needed, input_size, is_multi_label
 from keras_yolov3.errors import InputError, check_choice
 from keras_yolov3.geometry.anchors import coverage, fit_anchors
 from keras_yolov3.geometry.resize import ResizeMode
@@ -57,9 +57,14 @@ def starting_model(recipe: Recipe, split: Split) -> YOLOv3:
     model = YOLOv3(
         split.class_names, plan, size=size, anchors=anchors, resize=resize, dtype=recipe.precision
     )
-    model.spec = model.spec.changed(max_detections=detections_needed(split))
+    multi_label = is_multi_label(split) if recipe.multi_label is None else recipe.multi_label
+    model.spec = model.spec.changed(
+        max_detections=detections_needed(split), multi_label=multi_label
+    )
     listed = " ".join(f"{w:g},{h:g}" for w, h in anchors)
     log.info("Input %dx%d, by %s. Anchors (%s): %s.", *size, resize, origin, listed)
+    if multi_label and recipe.multi_label is None:
+        log.info("Classes share boxes in this data, so an object may be reported under several.")
     if source:
         log.info(transfer_weights(source, model))
     elif recipe.weights:

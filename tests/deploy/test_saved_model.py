@@ -81,6 +81,47 @@ def test_tensorflow_2_20_runs_it_and_its_warm_up(peer, saved_model, detector, ph
     assert_same(row(outputs, 0), rows(detector(photos[0])), score=0.02)
 
 
+@pytest.mark.parametrize("multi_label", [True, False])
+def test_garbage_in_the_padding_of_nms_harms_nothing(
+    peer, run, photos, tmp_path, monkeypatch, multi_label
+):
+    nms = tf.raw_ops.NonMaxSuppressionV4
+
+    def as_on_cuda(**arguments):
+        kept, count = nms(**arguments)
+        places = tf.range(arguments["max_output_size"])
+        return tf.where(places < count, kept, (places % 2 * 2 - 1) * 2**30), count
+
+    settings = {"score": 0.2, "multi_label": multi_label}
+    expected = yolo.Detector(run, **settings)(photos[0])
+    monkeypatch.setattr(tf.raw_ops, "NonMaxSuppressionV4", as_on_cuda)
+    folder = yolo.export(run, tmp_path, "savedmodel", **settings).path
+    (empty := tmp_path / "empty.png").write_bytes(encoded(np.full((96, 128, 3), 128, np.uint8)))
+    outputs = peer("serving", HERE / "in_serving.py", folder, photos[0], empty)
+    assert outputs["warm"] == [True, True]
+    assert outputs["num_detections"] == [len(expected), 0]
+    assert outputs["names"][0] == expected.names + [""] * (100 - len(expected))
+
+
+@pytest.mark.parametrize("signature", ["serving_default", "serving_pixels"])
+def test_a_gpu_is_left_only_the_network(loaded, signature):
+    graph = loaded.signatures[signature].graph.as_graph_def()
+    functions = {function.signature.name: function for function in graph.library.function}
+
+    def unpinned(nodes):
+        for node in nodes:
+            if "CPU" not in node.device:
+                calls = node.op.endswith("PartitionedCall")
+                yield from (
+                    unpinned(functions[node.attr["f"].func.name].node_def) if calls else [node.op]
+                )
+
+    assert set(unpinned(graph.node)) - {"Const", "Identity", "NoOp", "Placeholder"} == {
+        *("Cast", "Conv2D", "BiasAdd", "LeakyRelu", "MaxPool", "ConcatV2", "Reshape"),
+        *("Shape", "StridedSlice"),
+    }
+
+
 def test_the_documented_clients(peer, saved_model, detector, photos, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(photos[0], "photo.jpg")

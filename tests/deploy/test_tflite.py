@@ -1,5 +1,3 @@
-import itertools
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +13,6 @@ from keras_yolov3.images import read_input, read_photo
 from keras_yolov3.model.folding import frozen, run_folded
 from tests.support import assert_same, examples, rows, small_model
 from tools.networks import enliven
-
-NETWORK_OPS = {"CONV_2D", "DEPTHWISE_CONV_2D", "LEAKY_RELU", "MAX_POOL_2D", "PAD", "ADD"}
-NETWORK_OPS |= {"CONCATENATION", "RESHAPE", "CAST", "QUANTIZE", "DEQUANTIZE"}
-"""All of these are on the GPU delegate's list."""
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +48,6 @@ def test_every_file_has_one_interface_and_static_builtin_ops(files, kind):
     ops, graph = op_names(files[kind])
     assert "NON_MAX_SUPPRESSION_V4" in ops
     assert "CUSTOM" not in ops
-    assert set(ops[: len(ops) - ops[::-1].index("CONV_2D")]) <= NETWORK_OPS
     assert max(len(t.shape) for t in graph.tensors if t.shape is not None) <= 4
     assert all(t.shapeSignature is None or min(t.shapeSignature) >= 0 for t in graph.tensors)
 
@@ -70,9 +63,8 @@ def test_int8_scores_stay_fine_grained(int8_file, photos):
     assert len(set(scores)) > 0.6 * len(scores) > 30
 
 
-def test_int8_of_real_depthwise_weights_keeps_its_accuracy(shared, fastest, tmp_path):
-    report = yolo.export(fastest, tmp_path / "xl.tflite", quantize="int8", data=shared / "coco128")
-    assert report.ap_after > report.ap_before - 0.015 > 0.2
+def test_int8_of_real_depthwise_weights_keeps_its_accuracy(coco_int8):
+    assert coco_int8.ap_after > coco_int8.ap_before - 0.015 > 0.2
 
 
 def test_raw_int8_is_all_integer(run, shapes, tmp_path):
@@ -162,17 +154,3 @@ def test_settings_are_recorded_and_cannot_be_changed_afterwards(run, photos, tmp
     assert max(map(len, detector(photos))) == 2
     with pytest.raises(yolo.InputError, match=r"exported with iou 0\.6"):
         yolo.Detector(path, iou=0.3)
-
-
-@pytest.mark.parametrize("row", [0, 4], ids=["boxes", "scores"])
-def test_an_export_that_disagrees_leaves_no_file(run, tmp_path, monkeypatch, row):
-    def spoiled(model):
-        weights = frozen(model)
-        for index, anchor in itertools.product(model.plan.yolos, range(3)):
-            weights[index - 1][1][anchor * 8 + row] += 0.5
-        return weights
-
-    monkeypatch.setattr(import_module("keras_yolov3.deploy.export"), "frozen", spoiled)
-    with pytest.raises(yolo.InputError, match="failed its check"):
-        yolo.export(run / "model.keras", tmp_path / "model.tflite")
-    assert not list(tmp_path.iterdir())

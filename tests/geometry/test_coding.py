@@ -29,7 +29,7 @@ def test_one_hot_cell_in_the_last_row_decodes_to_that_cell():
     output = np.full((1, 15, 13, 2, 7), -20, np.float32)  # a 480x416 input
     output[0, 14, 3, 1] = 0, np.log(3), np.log(2), 0, np.log(4), -20, 0
     logits, table = flatten_heads([output.reshape(1, 15, 13, 14)], [Head(32, ((9, 9), (10, 30)))])
-    boxes, scores = map(np.asarray, decode(logits[0], table))
+    boxes, scores = (np.asarray(part[0]) for part in decode(logits, table))
     row, label = np.unravel_index(scores.argmax(), scores.shape)
     x, y = 3.5 * 32, 14.75 * 32
     np.testing.assert_allclose(boxes[row], [x - 10, y - 15, x + 10, y + 15], atol=1e-3)

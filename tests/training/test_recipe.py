@@ -51,7 +51,7 @@ def test_the_paper_config_is_the_papers_loss():
         ("lr: fast", "lr"),
         ("lr: [", "not valid YAML"),
         ("lr: !!python/name:os.system", "not valid YAML"),
-        ("format_version: 2", "Upgrade"),
+        ("format_version: 99", "Upgrade"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):

@@ -1,0 +1,11 @@
+"""Overlap of boxes in NumPy, for host code that must not load Keras."""
+
+import numpy as np
+
+
+def pairwise_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """`[n, m]` intersection over union of `[n, 4]` and `[m, 4]` boxes, x1 y1 x2 y2."""
+    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    intersection = sides.clip(min=0).prod(axis=-1)
+    area_a, area_b = ((x[:, 2:] - x[:, :2]).prod(axis=-1) for x in (a, b))
+    return intersection / (area_a[:, None] + area_b - intersection).clip(min=1e-9)
