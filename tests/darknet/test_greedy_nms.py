@@ -1,7 +1,6 @@
 """`nms_kind=greedynms` is run as plain NMS. This measures what that changes."""
 
 import numpy as np
-import pytest
 
 import keras_yolov3 as yolo
 from keras_yolov3.evaluation.coco import coco_metrics
