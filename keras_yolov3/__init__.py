@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from keras_yolov3.errors import missing_package
+
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -30,7 +32,11 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    try:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        error.add_note(missing_package(error))
+        raise
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,14 @@
 """The one error that users are meant to read, and the wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+
+_PACKAGES = {
+    "cv2": "opencv-python-headless",
+    "google": "protobuf",
+    "PIL": "pillow",
+    "yaml": "pyyaml",
+}
 
 
 class InputError(ValueError):
@@ -14,6 +21,24 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
     if near := get_close_matches(str(word), choices, n=1):
         return f"Did you mean {near[0]!r}?"
     return f"Choose from {', '.join(choices)}."
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more
+
+
+def refuse(reason: str, **options: object) -> None:
+    """Refuse those of the options that were given, since they would be ignored."""
+    if given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"{' and '.join(given)} cannot be used here: {reason}.")
+
+
+def missing_package(error: ModuleNotFoundError) -> str:
+    """What to install, for an install that has left some of the dependencies out."""
+    module = (error.name or "").partition(".")[0]
+    package = _PACKAGES.get(module, module.replace("_", "-"))
+    return f"This needs {package}, which is not installed. Run: pip install {package}"
 
 
 def check_choice(what: str, value: object, choices: Iterable[str]) -> None:

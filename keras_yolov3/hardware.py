@@ -2,7 +2,10 @@
 
 import os
 import platform
+from functools import cache
 from pathlib import Path
+
+from keras_yolov3.errors import InputError
 
 
 def cores() -> int:
@@ -20,6 +23,32 @@ def cpu_only() -> bool:
     import tensorflow as tf
 
     return all(device.device_type == "CPU" for device in tf.config.get_visible_devices())
+
+
+def require_tensorflow(job: str) -> None:
+    """Refuse a job that builds TensorFlow graphs from a model, if Keras is on another backend."""
+    import keras
+
+    if (backend := keras.backend.backend()) != "tensorflow":
+        raise InputError(
+            f"{job} needs Keras's TensorFlow backend, and this process uses {backend}. "
+            "Save the model, and open it in a process with KERAS_BACKEND=tensorflow."
+        )
+    check_not_forked()
+
+
+def check_not_forked() -> None:
+    """A fork inherits TensorFlow's thread pools without their threads, and would wait for ever."""
+    if _first_to_use_tensorflow() != os.getpid():
+        raise InputError(
+            "TensorFlow cannot run in a process that was forked after it had started. Use "
+            'multiprocessing.get_context("spawn"), threads, or a .tflite file.'
+        )
+
+
+@cache
+def _first_to_use_tensorflow() -> int:
+    return os.getpid()
 
 
 def single_images_crawl() -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keras_yolov3.darknet.presets import PRESETS, fetch
-from keras_yolov3.errors import InputError, suggestion
+from keras_yolov3.errors import InputError, refuse, suggestion
 from keras_yolov3.geometry.resize import ResizeMode
 from keras_yolov3.reading import Location
 
@@ -27,7 +27,7 @@ def load_model(
     Args:
         cfg: The cfg of Darknet weights, if it is not the one beside them.
         names: Likewise their class names.
-        resize: Overrides how the model resizes photos.
+        resize: Overrides how the model resizes photos. A model that is passed in is copied.
     """
     if isinstance(model, str | os.PathLike):
         path = model_path(model)
@@ -45,12 +45,17 @@ def load_model(
             )
     elif not hasattr(model, "plan"):
         raise InputError(f"Expected a YOLOv3 model or a path, got {type(model).__name__}.")
+    else:
+        refuse("the model is loaded already", cfg=cfg, names=names)
+        if resize:
+            original, model = model, model.from_config(model.get_config())
+            model.copy_weights(original)
     if resize:
         model.spec = model.spec.changed(resize=resize)
     return model
 
 
-def check_no_darknet_files(path: Path, cfg: Location | None, names: Location | None) -> None:
+def check_no_darknet_files(path: Location, cfg: Location | None, names: Location | None) -> None:
     if cfg or names:
         raise InputError(f"--cfg and --names go with a .weights file. {path} carries its own.")
 

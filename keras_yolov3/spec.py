@@ -6,7 +6,7 @@ from keras_yolov3.errors import InputError, check_format_version
 from keras_yolov3.geometry.resize import ResizeMode, Size
 
 FORMAT_VERSION = 2
-"""Version 1 has no `multi_label`, and means its default."""
+"""Version 1 has no `multi_label`, and means its default. Its models are unfrozen float32."""
 
 KEEP_SCORE = 0.005
 """Exports and evaluation keep every score over this."""

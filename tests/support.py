@@ -59,3 +59,8 @@ def examples(page, language="python"):
 def encoded(pixels, kind="PNG", mode="RGB", **options):
     Image.fromarray(pixels).convert(mode).save(file := io.BytesIO(), kind, **options)
     return file.getvalue()
+
+
+def contents(folder):
+    """Every file under a folder, with its bytes."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

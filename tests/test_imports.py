@@ -4,7 +4,7 @@ from pathlib import Path
 import keras_yolov3
 
 ORDER = [
-    *["errors", "hardware", "progress", "reading", "output", "class_names"],
+    *["errors", "hardware", "progress", "reading", "files", "class_names"],
     *["geometry", "images", "spec", "architecture", "model", "darknet", "loading", "data"],
     *["inference", "inspection", "evaluation", "deploy", "training", "demo", "cli", "__main__"],
 ]

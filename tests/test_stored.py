@@ -22,7 +22,7 @@ def test_a_model_still_gives_its_detections(version, name):
     model = Checkpoint.read(path).model() if name == "checkpoint.npz" else path
     detector = yolo.Detector(model, 0.005)
     found = detector(V1 / "photo.png")
-    assert found.class_names == ("disc", "square", "triangle")
+    assert found.class_names == {V1: ("disc", "square", "triangle"), V2: ("café", "cat")}[version]
     assert detector.spec.multi_label == (version == V1)
     assert_same(rows(found), json.loads((version / "detections.json").read_text()), over=0.03)
 
@@ -31,7 +31,8 @@ def test_a_model_still_gives_its_detections(version, name):
 def test_a_recipe_and_its_checkpoint_still_resume(version, shapes, tmp_path):
     run = shutil.copytree(version / "run", tmp_path / "run")
     before = Checkpoint.read(run / "checkpoint.npz").history
-    assert yolo.train(shapes, run, resume=True).spec.multi_label == (version == V1)
+    data = shapes if version == V1 else V1 / "records"  # version 2 knows its data to the byte
+    assert yolo.train(data, run, resume=True).spec.multi_label == (version == V1)
     *kept, last = Checkpoint.read(run / "checkpoint.npz").history
     assert kept == before
     assert last["loss"] == pytest.approx(before[-1]["loss"], rel=0.15)

@@ -19,7 +19,10 @@ OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up
 
 INSTALLS: dict[str, list[list[str]]] = {
     "litert": [["ai-edge-litert", "numpy"]],
-    "device": [["ai-edge-litert", "msgspec", "opencv-python-headless", "pillow", "tqdm"]],
+    "device": [
+        ["ai-edge-litert", "defusedxml", "filelock", "google-crc32c", "hotcoco", "msgspec"],
+        ["opencv-python-headless", "pillow", "protobuf", "pyyaml", "tqdm"],
+    ],
     "mediapipe": [["mediapipe"]],
     "serving": [["tensorflow-cpu==2.20.*"], ["--no-deps", "tensorflow-serving-api==2.20.*"]],
     "openvino": [["openvino", "nncf", "opencv-python-headless"]],
@@ -39,7 +42,9 @@ _CORTEX_A76 = {
 
 def find(name: str) -> Path | None:
     """The peer's Python, if it is installed."""
-    return HOME / name / "bin" / "python" if (HOME / name / "installed").exists() else None
+    record = HOME / name / "installed"
+    current = record.exists() and record.read_text() == str(INSTALLS.get(name))
+    return HOME / name / "bin" / "python" if current else None
 
 
 def install(name: str) -> Path:
@@ -54,7 +59,7 @@ def install(name: str) -> Path:
             _run("micromamba", "create", "-qyp", folder / "mesa", "conda-forge::mesa-lavapipe")
         if name == "web":
             _run("npm", "install", "--silent", "--prefix", folder, "@litertjs/core@2")
-        (folder / "installed").touch()
+        (folder / "installed").write_text(str(INSTALLS.get(name)))
     return folder / "bin" / "python"
 
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import logging
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 from keras_yolov3.cli.model_options import add_model, model_options
@@ -48,23 +49,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from keras_yolov3.files.output import Output
     from keras_yolov3.inference.detector import Detector
     from keras_yolov3.inference.sources import detect_in, find_sources
     from keras_yolov3.inference.writers import as_record, open_writers
+    from keras_yolov3.loading import model_path
 
     if args.save and not args.out:
         raise InputError("--save needs a folder to write into. Name one with --out.")
-    sources = find_sources(args.sources, skip=args.out)
-    kinds = (args.save or ["pictures"]) if args.out else []
+    sources = find_sources(args.sources, args.out)
     detector = Detector(args.model, args.score, classes=args.classes, **model_options(args))
     failures = 0
-    with open_writers(args.out, kinds, sources, detector.class_names, args.overwrite) as write:
+    with ExitStack() as stack:
+        write = None
+        if args.out:
+            inputs = [model_path(args.model), args.cfg, args.names, *(s.path for s in sources)]
+            output = stack.enter_context(Output(args.out, args.overwrite, inputs))
+            kinds = args.save or ["pictures"]
+            write = stack.enter_context(open_writers(output, kinds, sources, detector.class_names))
         for frame, found in detect_in(sources, detector, args.tile):
             if isinstance(found, InputError):
                 failures += 1
                 log.warning("Skipped: %s", found)
                 continue
-            write(frame, found)
+            if write:
+                write(frame, found)
             if args.json:
                 print(json.dumps(as_record(frame, found)), flush=True)
             else:

@@ -4,6 +4,7 @@ import argparse
 
 from keras_yolov3.cli.data_options import add_data_options, dataset_from
 from keras_yolov3.cli.model_options import add_model, model_options, picked
+from keras_yolov3.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from keras_yolov3.deploy.export import export
 
+    if not args.data and (args.images or args.data_format):
+        raise InputError("--images and --data-format describe a dataset. Name one with --data.")
     data = dataset_from(args.data, args) if args.data else None
     options = model_options(args) | picked(args, "score", "quantize", "raw", "overwrite")
     print(export(args.model, args.out, args.format, data=data, **options))

@@ -6,6 +6,7 @@ import logging
 from pathlib import Path
 
 from keras_yolov3.cli.data_options import add_data_options, dataset_from
+from keras_yolov3.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -13,9 +14,7 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a dataset's folder or index file")
     parser.add_argument("--out", metavar="DIR", type=Path, help="also draw pictures, into DIR")
-    parser.add_argument(
-        "--size", metavar="S", default="416", help="the training size to draw at (default: 416)"
-    )
+    parser.add_argument("--size", metavar="S", help="the training size to draw at (default: 416)")
     parser.add_argument("--json", action="store_true", help="print JSON, with every problem")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier pictures")
     add_data_options(parser)
@@ -26,14 +25,16 @@ def run(args: argparse.Namespace) -> None:
     from keras_yolov3.data.loading import check_outside
     from keras_yolov3.inspection.summary import as_json, as_text
 
-    if args.out:
-        check_outside(args.out, args.data)
+    if args.size and not args.out:
+        raise InputError("--size is the size of the pictures. Name a folder for them with --out.")
     dataset = dataset_from(args.data, args)
+    if args.out:
+        check_outside(args.out, dataset)
     if not missing_images(dataset):
         dataset = check_images(dataset)
     if args.out:
         from keras_yolov3.inspection.pictures import write_pictures
 
-        pictures = write_pictures(dataset, args.out, args.size, args.overwrite)
+        pictures = write_pictures(dataset, args.out, args.size or 416, args.overwrite)
         log.info("Drew %s in %s.", ", ".join(path.name for path in pictures), args.out)
     print(json.dumps(as_json(dataset)) if args.json else as_text(dataset))

@@ -2,13 +2,15 @@
 
 import argparse
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from keras_yolov3 import __version__
 from keras_yolov3.cli import anchors, demo, detect, evaluate, export, inspect, records, train
 from keras_yolov3.cli.console import console
-from keras_yolov3.errors import InputError
+from keras_yolov3.errors import InputError, missing_package
 from keras_yolov3.hardware import prefer_onednn
 
 COMMANDS = demo, inspect, anchors, train, evaluate, detect, export, records
@@ -33,17 +35,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
     prefer_onednn()
     os.environ["KERAS_BACKEND"] = "tensorflow"  # whatever keras.json says: exports need it
-    with console(args.verbose):
+    with console(args.verbose), _stopped_gently():
         try:
             args.run(args)
             sys.stdout.flush()
         except BrokenPipeError:  # as in `keras-yolov3 detect ... | head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as stop:
             print("Interrupted.", file=sys.stderr)
-            return 130
-        except (InputError, OSError) as error:
+            return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
+        except (InputError, OSError, ModuleNotFoundError) as error:
             if args.verbose:
                 raise
             print(f"error: {_message(error)}", file=sys.stderr)
@@ -51,7 +53,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+@contextmanager
+def _stopped_gently() -> Iterator[None]:
+    """Have SIGTERM unwind the command as Ctrl-C does, so that it removes its drafts."""
+
+    def stop(*_: object) -> None:
+        raise _Terminated
+
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def _message(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return missing_package(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error)

@@ -23,8 +23,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.shard_mb < 1:
         raise InputError(f"Expected --shard-mb of 1 or more, got {args.shard_mb}.")
-    check_outside(args.out, args.data)
-    dataset = check_images(dataset_from(args.data, args))
+    check_outside(args.out, dataset := dataset_from(args.data, args))
+    dataset = check_images(dataset)
     shards = write_records(
         dataset, args.out, shard_bytes=args.shard_mb * 2**20, overwrite=args.overwrite
     )

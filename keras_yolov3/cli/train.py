@@ -1,13 +1,10 @@
 """Train a detector, and write RUN/model.keras, RUN/model.tflite and a report."""
 
 import argparse
-import logging
 from pathlib import Path
 
 from keras_yolov3.cli.data_options import add_data_options
 from keras_yolov3.cli.model_options import add_darknet_options, add_multi_label, picked
-
-log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,12 +45,7 @@ def run(args: argparse.Namespace) -> None:
     options |= picked(
         args, "epochs", "minutes", "batch_size", "lr", "freeze", "seed", "multi_label"
     )
-    try:
-        train(args.data, args.out, **options)
-    except (KeyboardInterrupt, OSError):
-        if folder.checkpoint.exists():
-            log.warning("To carry on from the last finished epoch, run again with --resume.")
-        raise
+    train(args.data, args.out, **options)
     for path in folder.model, folder.tflite, folder.report:
         if path.exists():
             print(path)

@@ -18,13 +18,16 @@ from keras_yolov3.darknet.weights import write_weights
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.spec import Spec
 
+DARKNET_FILES = "model.weights", "model.cfg", "model.names"
+
 
 def write_darknet(model: YOLOv3, spec: Spec, folder: Path) -> Path:
-    """Write `model.cfg`, `model.names` and `model.weights`, and return the last."""
-    (folder / "model.cfg").write_text(cfg_text(model.plan, spec), "utf-8")
-    (folder / "model.names").write_bytes(label_lines(spec.class_names))
-    write_weights(folder / "model.weights", model, spec.resize)
-    return folder / "model.weights"
+    """Write the three files into a folder, and return that of the weights."""
+    weights, cfg, names = (folder / name for name in DARKNET_FILES)
+    cfg.write_text(cfg_text(model.plan, spec), "utf-8")
+    names.write_bytes(label_lines(spec.class_names))
+    write_weights(weights, model, spec.resize)
+    return weights
 
 
 def cfg_text(plan: Plan, spec: Spec) -> str:

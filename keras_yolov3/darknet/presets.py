@@ -1,12 +1,12 @@
 """The official COCO weights: how to know them, and how to fetch them."""
 
-import hashlib
 import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.ledger import sha256
 
 COCO_NAMES = Path(__file__).with_name("coco.names")
 
@@ -54,10 +54,8 @@ PRESETS = {
 def recognise(path: Path) -> Preset | None:
     """The preset that a file is, by its content."""
     for preset in PRESETS.values():
-        if path.stat().st_size == preset.byte_count:
-            with path.open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() == preset.sha256:
-                    return preset
+        if path.stat().st_size == preset.byte_count and sha256(path) == preset.sha256:
+            return preset
     return None
 
 

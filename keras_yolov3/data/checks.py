@@ -30,7 +30,8 @@ def check_images(dataset: Dataset) -> Dataset:
                 f"The first problem is {notes.problems[-len(split)]}."
             )
         sound = [sample for sample, error in zip(split, errors, strict=True) if not error]
-        splits[name] = replace(split, samples=sound)
+        bad = (str(sample.image) for sample, error in zip(split, errors, strict=True) if error)
+        splits[name] = replace(split, samples=sound, left_out=(*split.left_out, *bad))
     log_problems(notes.problems)
     return replace(dataset, splits=splits, problems=(*dataset.problems, *notes.problems))
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from keras_yolov3.class_names import find_classes
-from keras_yolov3.errors import InputError, suggestion
+from keras_yolov3.errors import InputError, listed, suggestion
 from keras_yolov3.geometry.resize import Size
 
 SPLIT_ALIASES = {"valid": "val", "validation": "val"}
@@ -77,6 +77,8 @@ class Split:
     name: str
     class_names: tuple[str, ...]
     samples: Sequence[Sample]
+    left_out: tuple[str, ...] = ()
+    """The split's images that are missing or do not decode."""
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -102,12 +104,12 @@ class Split:
         used = {label for sample in self for label in sample.labels.tolist()}
         if unknown := [self.class_names[label] for label in sorted(used) if found[label] is None]:
             raise InputError(
-                f"The {self.name} split has classes that the model lacks: {_listed(unknown)}. "
-                f"The model has {_listed(class_names)}."
+                f"The {self.name} split has classes that the model lacks: {listed(unknown)}. "
+                f"The model has {listed(class_names)}."
             )
         table = np.array([index or 0 for index in found], np.int32)
         samples = [replace(sample, labels=table[sample.labels]) for sample in self]
-        return Split(self.name, tuple(class_names), samples)
+        return replace(self, class_names=tuple(class_names), samples=samples)
 
 
 @dataclass(frozen=True, repr=False)
@@ -118,6 +120,8 @@ class Dataset:
     class_names: tuple[str, ...]
     splits: Mapping[str, Split]
     problems: Sequence[Problem] = ()
+    folders: Sequence[str] = ()
+    """Where it is kept. A file that is written there could be taken for part of it."""
 
     def __getitem__(self, name: str) -> Split:
         name = SPLIT_ALIASES.get(name, name)
@@ -135,8 +139,3 @@ class Dataset:
         return (
             f"<Dataset {self.format}: {len(self.class_names)} classes, {[*self.splits.values()]}>"
         )
-
-
-def _listed(names: Sequence[str], most: int = 10) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more

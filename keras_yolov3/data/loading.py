@@ -12,8 +12,8 @@ from keras_yolov3.data.readers.annotations import Annotations
 from keras_yolov3.data.readers.source import Source
 from keras_yolov3.data.records.storage import is_url
 from keras_yolov3.data.samples import make_samples, measured
-from keras_yolov3.data.splits import hold_out, leaks
-from keras_yolov3.errors import InputError, check_choice
+from keras_yolov3.data.splits import hold_out, is_held_out, leaks
+from keras_yolov3.errors import InputError, check_choice, refuse
 from keras_yolov3.reading import Location
 
 log = logging.getLogger(__name__)
@@ -44,12 +44,17 @@ def load_dataset(
         check_choice("data format", data_format, READERS)
     notes = Annotations()
     if is_url(path):
+        other_format = None if data_format == "tfrecord" else data_format
+        refuse("a bucket holds TFRecords", images=images, data_format=other_format)
         data_format = "tfrecord"
         tfrecord.read_bucket(str(path), notes)
+        folders = [str(path)]
     else:
         source = Source(Path(path), Path(images) if images else None)
         data_format, files = _recognise(source, data_format)
         READERS[data_format].read(files, source, notes)
+        found = (entry.image for entry in notes.entries if isinstance(entry.image, Path))
+        folders = list(map(str, source.folders(found)))
 
     class_names, labels = settle_classes(notes)
     labels_only = not images and all(e.stated_size and not e.image for e in notes.entries)
@@ -59,15 +64,22 @@ def load_dataset(
     if labels_only:
         message = f"none of its images was found, such as {notes.entries[0].reference!r}"
         notes.report(NO_IMAGES, path, None, message, "labels read alone; pass --images to use them")
+    left_out = {name: _left_out(notes, name, samples[name]) for name in samples}
     if "train" in samples and "val" not in samples:
+        left_out["val"] = [image for image in left_out["train"] if is_held_out(Path(image).name)]
+        left_out["train"] = sorted({*left_out["train"]} - {*left_out["val"]})
         samples["train"], samples["val"] = hold_out(samples["train"])
         message = "The dataset has no val split, so %d training images are held out, by name."
         log.info(message, len(samples["val"]))
     if "train" in samples and not labels_only:
         notes.problems += leaks(samples["train"], samples["val"])
     log_problems(notes.problems)
-    splits = {name: Split(name, class_names, samples[name]) for name in SPLITS if name in samples}
-    return Dataset(data_format, class_names, splits, tuple(notes.problems))
+    splits = {
+        name: Split(name, class_names, samples[name], tuple(left_out[name]))
+        for name in SPLITS
+        if name in samples
+    }
+    return Dataset(data_format, class_names, splits, tuple(notes.problems), tuple(folders))
 
 
 def as_dataset(
@@ -75,18 +87,20 @@ def as_dataset(
 ) -> Dataset:
     """The dataset itself, or the one at a path."""
     if isinstance(data, Dataset):
+        refuse("the dataset is loaded already", images=images, data_format=data_format)
         return data
     return load_dataset(data, images=images, data_format=data_format)
 
 
-def check_outside(out: Location, data_path: Location) -> None:
-    """Refuse to write into a dataset's folder, where results would be taken for data."""
-    if is_url(out) or is_url(data_path):
-        inside = f"{out}/".startswith(f"{str(data_path).rstrip('/')}/")
-    else:
-        inside = Path(out).resolve().is_relative_to(Path(data_path).resolve())
-    if inside:
-        raise InputError(f"{out} is inside the dataset {data_path}. Choose a folder outside it.")
+def check_outside(out: Location, data: Dataset | Location) -> None:
+    """Refuse to write into a dataset's folders, where results would be taken for data."""
+    for folder in data.folders if isinstance(data, Dataset) else [data]:
+        if is_url(out) or is_url(folder):
+            inside = f"{out}/".startswith(f"{str(folder).rstrip('/')}/")
+        else:
+            inside = Path(out).resolve().is_relative_to(Path(folder).resolve())
+        if inside:
+            raise InputError(f"{out} is inside the dataset {folder}. Choose a folder outside it.")
 
 
 def log_problems(problems: Sequence[Problem]) -> None:
@@ -127,6 +141,13 @@ def _samples(
             raise _nothing_usable(message, notes.problems[before:])
         samples[split] = make_samples(sized, labels, notes)
     return samples
+
+
+def _left_out(notes: Annotations, split: str, samples: list[Sample]) -> list[str]:
+    kept = {sample.image for sample in samples}
+    if len(samples) == len(entries := [entry for entry in notes.entries if entry.split == split]):
+        return []
+    return [str(entry.image or entry.reference) for entry in entries if entry.image not in kept]
 
 
 def _any_box(samples: dict[str, list[Sample]]) -> bool:

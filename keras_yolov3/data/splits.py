@@ -25,6 +25,10 @@ def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     return train, [sample for sample, out in zip(samples, held, strict=True) if out] or train
 
 
+def is_held_out(name: str) -> bool:
+    return _draw(name) < HELD_OUT
+
+
 def leaks(train: Sequence[Sample], val: Sequence[Sample]) -> Iterator[Problem]:
     """The validation images that are also in `train`, byte for byte, under whatever name."""
     # Copies share their size and length, which are cheap to learn, so few files need reading.

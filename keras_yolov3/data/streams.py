@@ -1,7 +1,8 @@
 """The user's own `tf.data.Dataset`, checked and brought to batches of the model's size."""
 
-from typing import Any
+from typing import Any, Literal
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -13,11 +14,26 @@ from keras_yolov3.spec import Spec
 
 ARRAY_TYPES = tf.uint8, tf.float32, tf.int32
 
+BoxFormat = Literal[
+    "xyxy", "yxyx", "xywh", "center_xywh", "center_yxhw",
+    "rel_xyxy", "rel_yxyx", "rel_xywh", "rel_center_xywh",
+]  # fmt: skip
+"""Keras's names. Those with `rel_` are in fractions of the image."""
+
 _SHUFFLED_IMAGES = 256
+_LARGEST_FRACTION = 1.5
+"""Boxes that all end within this many pixels of the corner are fractions, rounded or not."""
+
+_as_written = tf.autograph.experimental.do_not_convert
 
 
 def stream_batches(
-    data: tf.data.Dataset, spec: Spec, batch_size: int, augmentation: Augmentation | None, seed: int
+    data: tf.data.Dataset,
+    spec: Spec,
+    box_format: BoxFormat,
+    batch_size: int,
+    augmentation: Augmentation | None,
+    seed: int,
 ) -> tf.data.Dataset:
     """Batches of `Arrays` from single or batched elements, ragged or padded."""
 
@@ -25,9 +41,16 @@ def stream_batches(
         example = resized(*_checked(pixels, boxes, labels, spec), spec.size, spec.resize)
         return *example, np.array(example.pixels.shape, np.int32)
 
+    @_as_written
     def fit_in_graph(*element: Any) -> tuple[tf.Tensor, ...]:
-        dense = [x.to_tensor() if isinstance(x, tf.RaggedTensor) else x for x in element]
-        arrays = tf.numpy_function(fit, dense, [*ARRAY_TYPES, tf.int32])
+        pixels, boxes, labels = (
+            x.to_tensor() if isinstance(x, tf.RaggedTensor) else x for x in element
+        )
+        if box_format != "xyxy":
+            sides = tf.unstack(tf.cast(tf.shape(pixels)[:2], tf.float32))
+            boxes = tf.reshape(tf.cast(boxes, tf.float32), [-1, 4])
+            boxes = keras.utils.bounding_boxes.convert_format(boxes, box_format, "xyxy", *sides)
+        arrays = tf.numpy_function(fit, [pixels, boxes, labels], [*ARRAY_TYPES, tf.int32])
         shapes = [None, None, 3], [None, 4], [None], [3]
         return tuple(map(tf.ensure_shape, arrays, shapes))
 
@@ -46,11 +69,13 @@ def stream_batches(
         data = data.shuffle(_SHUFFLED_IMAGES, seed)
     data = data.padded_batch(batch_size, padding_values=(np.uint8(0), 0.0, PADDING, 0))
     seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
-    return tf.data.Dataset.zip(seeds, data).map(
-        lambda seed, batch: tf.numpy_function(stack, [seed, *batch], ARRAY_TYPES), tf.data.AUTOTUNE
+    in_graph = _as_written(
+        lambda seed, batch: tf.numpy_function(stack, [seed, *batch], ARRAY_TYPES)
     )
+    return tf.data.Dataset.zip(seeds, data).map(in_graph, tf.data.AUTOTUNE)
 
 
+@_as_written
 def _parts(*element: Any) -> tuple[Any, Any, Any]:
     match element:
         case (
@@ -82,6 +107,11 @@ def _checked(pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray, spec: Sp
         pixels = pixels.round().clip(max=255).astype(np.uint8)
     if not np.isin(labels, range(len(spec.class_names))).all():
         raise InputError(f"Expected labels from 0 to {len(spec.class_names) - 1}, got {labels}.")
-    if len(boxes) and not ((boxes[:, 2:] >= boxes[:, :2]).all() and not 0 < boxes.max() <= 1):
-        raise InputError(f"Expected boxes as x1, y1, x2, y2 in pixels, got {boxes[:5].tolist()}.")
-    return Example(pixels, boxes.clip(0, pixels.shape[1::-1] * 2), labels)
+    extent, centres = pixels.shape[1::-1], (boxes[:, :2] + boxes[:, 2:]) / 2
+    sound = ((boxes[:, 2:] >= boxes[:, :2]) & (centres >= 0) & (centres <= extent)).all(axis=1)
+    if not sound.all() or 0 < boxes.max(initial=0) <= _LARGEST_FRACTION:
+        raise InputError(
+            f"Expected boxes as x1, y1, x2, y2 in pixels of a {extent[0]} wide and {extent[1]} "
+            f"high image, got {boxes[np.argmin(sound)].tolist()}. Name their bounding_box_format."
+        )
+    return Example(pixels, boxes.clip(0, extent * 2), labels)

@@ -1,6 +1,7 @@
 """`export`: a model as files for a server, a phone or Darknet, checked before they appear."""
 
 import logging
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Literal, get_args
 
 import tensorflow as tf
 
-from keras_yolov3.darknet.exporting import write_darknet
+from keras_yolov3.darknet.exporting import DARKNET_FILES, write_darknet
 from keras_yolov3.data.checks import spread, with_images
 from keras_yolov3.data.dataset import Dataset, Split
 from keras_yolov3.data.loading import as_dataset
@@ -18,13 +19,15 @@ from keras_yolov3.deploy.saved_model import write_saved_model
 from keras_yolov3.deploy.tflite import Quantization, convert
 from keras_yolov3.deploy.tflite_metadata import write_tflite
 from keras_yolov3.errors import InputError, check_choice
+from keras_yolov3.files.output import Output
 from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
+from keras_yolov3.hardware import require_tensorflow
 from keras_yolov3.images import read_input
 from keras_yolov3.inference.graphs import versions
-from keras_yolov3.loading import load_model
+from keras_yolov3.inference.litert import is_export
+from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.folding import frozen, run_folded
-from keras_yolov3.output import check_vacant, staged, staged_files
 from keras_yolov3.reading import Location
 from keras_yolov3.spec import FILTER_FIELDS
 
@@ -72,45 +75,53 @@ def export(
     """
     out = Path(out)
     format = format or ("tflite" if out.suffix.lower() == ".tflite" else None)
-    _check_request(out, format, quantize, raw, data is not None, overwrite)
+    _check_request(out, format, quantize, raw, data is not None)
     filters = dict(zip(FILTER_FIELDS, (score, iou, max_detections, multi_label), strict=True))
     if format == "darknet" and any(value is not None for value in filters.values()):
         raise InputError(
             "Darknet's files cannot record --score, --iou, --max-detections or --multi-label."
         )
-    model = load_model(model, cfg=cfg, names=names)
-    size = None if size is None else parse_size(size, model.plan.stride)
-    spec = model.spec.changed(size=size, resize=resize, **filters)
-    splits = list(with_images(as_dataset(data)).splits.values()) if data is not None else []
-    scored = _scored(splits, model)
-    checker = Checker(model, spec, probes or next(iter(splits), None), scored)
+    require_tensorflow("export")
+    inputs = [cfg, names, model_path(model) if isinstance(model, str | os.PathLike) else None]
+    folder, only = (out.parent, out.name) if format == "tflite" else (out, "")
+    with Output(folder, overwrite, inputs, is_export, only) as output:
+        paths = _targets(out, format)
+        output.check(paths)
+        model = load_model(model, cfg=cfg, names=names)
+        size = None if size is None else parse_size(size, model.plan.stride)
+        spec = model.spec.changed(size=size, resize=resize, **filters)
+        splits = list(with_images(as_dataset(data)).splits.values()) if data is not None else []
+        checker = Checker(model, spec, probes or next(iter(splits), None), _scored(splits, model))
 
+        with output.files() if format == "darknet" else output.file(paths[0]) as draft:
+            if format == "darknet":
+                report = checker.measure(write_darknet(model, spec, draft), None, False)
+            elif format == "savedmodel":
+                try:
+                    write_saved_model(model, spec, draft)
+                except tf.errors.OpError as error:
+                    cause = error.message.rsplit("; ")[-1]
+                    raise OSError(f"Could not write {paths[0]}: {cause}") from None
+                report = checker.measure(draft, None, False)
+            elif quantize == "int8":
+                report = _write_int8(checker, splits[0], draft, raw)
+            else:
+                network = partial(run_folded, model.plan, frozen(model))
+                write_tflite(convert(network, model.heads, spec, quantize, raw), spec, draft, raw)
+                report = checker.measure(draft, quantize, raw)
+            require_agreement(report, quantize)
+    return replace(report, path=paths[0])
+
+
+def _targets(out: Path, format: Format | None) -> list[Path]:
+    """What an export writes, with the model itself first."""
     if format == "darknet":
-        with staged_files(out, overwrite) as folder:
-            report = checker.measure(write_darknet(model, spec, folder), None, False)
-            require_agreement(report, None)
-        return replace(report, path=out / report.path.name)
-
-    path = out if format == "tflite" else out / str(max(versions(out), default=0) + 1)
-    with staged(path) as draft:
-        if format == "savedmodel":
-            try:
-                write_saved_model(model, spec, draft)
-            except tf.errors.OpError as error:
-                raise OSError(f"Could not write {path}: {error.message.rsplit('; ')[-1]}") from None
-            report = checker.measure(draft, None, False)
-        elif quantize == "int8":
-            report = _write_int8(checker, splits[0], draft, raw)
-        else:
-            network = partial(run_folded, model.plan, frozen(model))
-            write_tflite(convert(network, model.heads, spec, quantize, raw), spec, draft, raw)
-            report = checker.measure(draft, quantize, raw)
-        require_agreement(report, quantize)
-    return replace(report, path=path)
+        return [out / name for name in DARKNET_FILES]
+    return [out if format == "tflite" else out / str(max(versions(out), default=0) + 1)]
 
 
 def _check_request(
-    out: Path, format: str | None, quantize: str | None, raw: bool, has_data: bool, overwrite: bool
+    out: Path, format: str | None, quantize: str | None, raw: bool, has_data: bool
 ) -> None:
     check_choice("format", format, get_args(Format))
     if quantize:
@@ -120,11 +131,8 @@ def _check_request(
     if format == "tflite":
         if out.suffix.lower() != ".tflite" or out.is_dir():
             raise InputError(f"Expected a file name that ends in .tflite, got {out}.")
-        check_vacant(out, overwrite)
     elif quantize or raw:
         raise InputError(f"--quantize and --raw apply to tflite, not to {format}.")
-    elif out.is_file():
-        raise InputError(f"{out} is a file, but {format} is written into a folder.")
 
 
 def _scored(splits: list[Split], model: YOLOv3) -> Split | None:

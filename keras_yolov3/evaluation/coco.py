@@ -7,9 +7,9 @@ import hotcoco
 import numpy as np
 
 from keras_yolov3.data.dataset import Sample, Split
-from keras_yolov3.errors import InputError
+from keras_yolov3.errors import InputError, listed
 from keras_yolov3.inference.detections import Detections, to_xywh
-from keras_yolov3.spec import MAX_DETECTIONS
+from keras_yolov3.spec import KEEP_SCORE, MAX_DETECTIONS
 
 _OUT_OF_RANGE = 1e12
 """COCO ignores an object whose area is in none of its ranges, and whatever matches it."""
@@ -30,6 +30,12 @@ class Metrics:
     """Over the same thresholds."""
     per_class: dict[str, dict[str, float]]
     """`ap`, `ap50` and `ap75` of each class that has objects."""
+    images: int
+    """How many were scored."""
+    left_out: tuple[str, ...]
+    """The split's images that were not, because they are missing or do not decode."""
+    min_score: float = KEEP_SCORE
+    """No detection at or under this score was counted. A higher one lowers AP."""
 
     def __str__(self) -> str:
         rows: list[tuple] = [(name, *figures.values()) for name, figures in self.per_class.items()]
@@ -38,6 +44,16 @@ class Metrics:
         lines = [
             f"{name:{width}}  {ap:.3f}  {ap50:.3f}  {ap75:.3f}" for name, ap, ap50, ap75 in rows
         ]
+        if self.min_score > KEEP_SCORE:
+            lines.append(
+                f"Only scores over {self.min_score:g} were counted, which lowers AP. "
+                f"The usual threshold is {KEEP_SCORE}."
+            )
+        if self.left_out:
+            lines.append(
+                f"{len(self.left_out)} of {self.images + len(self.left_out)} images could not be "
+                f"read, and are not scored: {listed(self.left_out, 5)}."
+            )
         return "\n".join([f"{'':{width}}     AP   AP50   AP75", *lines])
 
 
@@ -63,6 +79,8 @@ def coco_metrics(
         ap_medium=mean(medium),
         ap_large=mean(large),
         recall=mean(recall[..., 0]) or 0.0,
+        images=len(split),
+        left_out=split.left_out,
         per_class={name: figures for name, figures in classes.items() if figures["ap"] is not None},
     )
 

@@ -59,7 +59,12 @@ class Detections:
 
     def draw(self, photo: Photo) -> np.ndarray:
         """The photo's RGB pixels with these boxes on them."""
-        return draw_boxes(read_photo(photo), self.boxes, self.labels, self.captions)
+        pixels = read_photo(photo)
+        if pixels.shape[:2] != tuple(self.size):
+            raise InputError(
+                f"These boxes are on a photo of size {self.size}, not {pixels.shape[:2]}."
+            )
+        return draw_boxes(pixels, self.boxes, self.labels, self.captions)
 
     def to_supervision(self) -> Any:
         """As `supervision.Detections`, for its trackers and annotators."""

@@ -1,9 +1,12 @@
 """`Detector`: photos in, `Detections` out, whatever the model's format."""
 
+import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property, partial
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
 import numpy as np
@@ -16,8 +19,9 @@ from keras_yolov3.images import Photo, read_input
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.engine import Engine, Rows
 from keras_yolov3.inference.opening import open_engine
+from keras_yolov3.loading import model_path
 from keras_yolov3.reading import Location
-from keras_yolov3.spec import SHOW_SCORE
+from keras_yolov3.spec import KEEP_SCORE, SHOW_SCORE
 
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
@@ -28,9 +32,11 @@ _Prepared = tuple[np.ndarray, Placement]
 class Detector:
     """Finds objects in photos. One instance may be called from many threads.
 
+    One that was made from a file can be pickled, and opens that file again.
+
     Args:
-        model: A `.keras`, `.tflite` or `.weights` file, a SavedModel folder, a preset, or a
-            `YOLOv3` with the weights that it has now.
+        model: A `.keras`, `.tflite` or `.weights` file, a SavedModel folder, a preset, a
+            `YOLOv3` with the weights that it has now, or a `Detector` to share the network of.
         score: Detections must score over this. An export never goes below its own threshold.
         classes: Report only the classes with these names.
         iou, max_detections, size: Override the model's own. They are fixed in an export.
@@ -40,9 +46,11 @@ class Detector:
         threads: For a `.tflite` file. The default is all cores.
     """
 
+    _classes: Sequence[str] | None
+
     def __init__(
         self,
-        model: "Location | YOLOv3 | Engine",
+        model: "Location | YOLOv3 | Detector | Engine",
         score: float = SHOW_SCORE,
         *,
         classes: Sequence[str] | None = None,
@@ -55,18 +63,26 @@ class Detector:
         names: Location | None = None,
         threads: int | None = None,
     ) -> None:
-        settings: dict = {
-            "score": score,
-            "iou": iou,
-            "max_detections": max_detections,
-            "multi_label": multi_label,
-            "resize": resize,
-        }
-        self.engine = open_engine(
-            model, size=size, cfg=cfg, names=names, threads=threads, **settings
-        )
-        self.spec, self.class_names = self.engine.spec, self.engine.spec.class_names
-        classes = [classes] if isinstance(classes, str) else classes or self.class_names
+        if isinstance(model, Detector):
+            classes = model._classes if classes is None else classes
+            model, resize = model.engine, resize or model.spec.resize
+        # The engine keeps low scores too, so that it can serve `evaluate` or another threshold.
+        options: dict = {"score": min(score, KEEP_SCORE), "size": size, "threads": threads}
+        options |= {"iou": iou, "max_detections": max_detections, "multi_label": multi_label}
+        options |= {"cfg": cfg and Path(cfg).absolute(), "names": names and Path(names).absolute()}
+        self.engine = open_engine(model, **options)
+        self._reopen: Callable[[], Engine] | None = None
+        if isinstance(model, str | os.PathLike):
+            self._reopen = partial(open_engine, model_path(model).absolute(), **options)
+
+        built = self.engine.spec
+        self.spec = built.changed(score=max(score, built.score), resize=resize)
+        self.class_names = built.class_names
+        self._classes = classes = [classes] if isinstance(classes, str) else classes
+        if classes is None:
+            classes = self.class_names
+        elif not len(classes):
+            raise InputError("Expected the names of one or more classes, or None for all.")
         self._reported = np.zeros(len(self.class_names), bool)
         for name, label in zip(classes, find_classes(classes, self.class_names), strict=True):
             if label is None:
@@ -74,6 +90,17 @@ class Detector:
                     f"The model has no class {name!r}. {suggestion(name, self.class_names)}"
                 )
             self._reported[label] = True
+
+    @cached_property
+    def engine(self) -> Engine:
+        """After unpickling it opens at the first call, where a worker can report a failure."""
+        assert self._reopen
+        return self._reopen()
+
+    def __getstate__(self) -> dict:
+        if self._reopen is None:
+            raise InputError("Only a Detector that was made from a file can be pickled.")
+        return {name: value for name, value in vars(self).items() if name != "engine"}
 
     @overload
     def __call__(self, photos: Photo) -> Detections: ...

@@ -7,7 +7,13 @@ import numpy as np
 import tensorflow as tf
 
 from keras_yolov3.errors import InputError
-from keras_yolov3.hardware import cpu_only, single_images_crawl, uses_onednn
+from keras_yolov3.hardware import (
+    check_not_forked,
+    cpu_only,
+    require_tensorflow,
+    single_images_crawl,
+    uses_onednn,
+)
 from keras_yolov3.inference.engine import SPEC_FILE, Rows, read_spec
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.folding import Folded, as_products, fold, run_folded
@@ -26,6 +32,7 @@ class GraphEngine:
         self.function, self.spec = function, spec
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[Rows]:
+        check_not_forked()
         return unpadded(self.function(tf.constant(np.stack(inputs))))
 
 
@@ -39,6 +46,7 @@ def unpadded(outputs: Mapping[str, tf.Tensor]) -> list[Rows]:
 
 def keras_engine(model: YOLOv3, spec: Spec, live: bool = False) -> GraphEngine:
     """With the weights that the model has now or, if `live`, whatever they are at each call."""
+    require_tensorflow("Detecting with a Keras model")
 
     def folded() -> Folded:
         return as_products(model.plan, fold(model), spec.size) if cpu_only() else fold(model)
@@ -63,6 +71,7 @@ def keras_engine(model: YOLOv3, spec: Spec, live: bool = False) -> GraphEngine:
 class SavedModelEngine(GraphEngine):
     def __init__(self, folder: Path) -> None:
         """`folder` is one version, or holds versions, of which the newest is run."""
+        check_not_forked()
         folder = folder / str(versions(folder)[-1]) if versions(folder) else folder
         if not (spec_file := folder / "assets.extra" / SPEC_FILE).is_file():
             raise InputError(f"{folder} is not a SavedModel from this package.")

@@ -3,6 +3,7 @@
 import threading
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ class LiteRTEngine:
     batch_size = 1
 
     def __init__(self, path: Path, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"Expected 1 or more threads, got {threads}.")
         try:
             with zipfile.ZipFile(path) as archive:
                 self.spec = read_spec(archive.read(SPEC_FILE), path)
@@ -48,6 +51,15 @@ class LiteRTEngine:
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[Rows]:
         return [to_rows(self.outputs(pixels), self.spec.size) for pixels in inputs]
+
+
+def is_export(path: Path) -> bool:
+    """Whether a file is a `.tflite` from this package."""
+    if path.suffix.lower() != ".tflite" or not zipfile.is_zipfile(path):
+        return False
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return SPEC_FILE in archive.namelist()
+    return False
 
 
 def to_rows(outputs: Sequence[np.ndarray], size: Size) -> Rows:

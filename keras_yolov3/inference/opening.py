@@ -3,8 +3,9 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from keras_yolov3.errors import InputError
+from keras_yolov3.errors import InputError, refuse
 from keras_yolov3.geometry.resize import Size, parse_size
+from keras_yolov3.hardware import check_not_forked
 from keras_yolov3.inference.engine import Engine
 from keras_yolov3.loading import check_no_darknet_files, load_model, model_path
 from keras_yolov3.reading import Location
@@ -22,12 +23,19 @@ def open_engine(
     size: int | str | Size | None = None,
     **settings: Any,
 ) -> Engine:
-    """`size` and the `Spec` fields in `settings` override the model's own, unless they are None."""
-    if isinstance(model, Engine):
-        return _narrowed(model, "The engine", size, settings)
+    """An engine of that `size`, and with the `Spec` fields in `settings` that are not None.
+
+    An export or an open engine stays as it is: it keeps its own `score` and `resize`, which the
+    caller can make up for, and any other difference is refused.
+    """
     path = model_path(model) if isinstance(model, str | os.PathLike) else None
+    is_tflite = path is not None and path.suffix.lower() == ".tflite"
+    if not is_tflite:
+        refuse("only a .tflite file has threads of its own", threads=threads)
     engine: Engine
-    if path and path.suffix.lower() == ".tflite":
+    if isinstance(model, Engine):
+        engine = model
+    elif path and is_tflite:
         from keras_yolov3.inference.litert import LiteRTEngine
 
         engine = LiteRTEngine(path, threads)
@@ -38,28 +46,21 @@ def open_engine(
 
         engine = SavedModelEngine(path)
     else:
+        check_not_forked()
         loaded = load_model(path or model, cfg=cfg, names=names)
         from keras_yolov3.inference.graphs import keras_engine
 
         size = None if size is None else parse_size(size, loaded.plan.stride)
-        spec = loaded.spec.changed(size=size, **settings)
-        return keras_engine(loaded, spec)
+        return keras_engine(loaded, loaded.spec.changed(size=size, **settings))
 
-    check_no_darknet_files(path, cfg, names)
-    return _narrowed(engine, path, size, settings)
-
-
-def _narrowed(
-    engine: Engine, name: object, size: int | str | Size | None, settings: dict
-) -> Engine:
-    """A finished graph can be given a higher score or another resize mode, and nothing else."""
+    check_no_darknet_files(path or "The detector", cfg, names)
     built = engine.spec
     wanted = built.changed(size=None if size is None else parse_size(size), **settings)
     for fixed in "size", "iou", "max_detections", "multi_label":
-        if getattr(wanted, fixed) != getattr(built, fixed):
+        if (old := getattr(built, fixed)) != (new := getattr(wanted, fixed)):
             raise InputError(
-                f"{name} was exported with {fixed} {getattr(built, fixed)}. "
-                f"Export it again for {getattr(wanted, fixed)}."
+                f"{path} was exported with {fixed} {old}. Export it again for {new}."
+                if path
+                else f"The detector was made with {fixed} {old}. Make another for {new}."
             )
-    engine.spec = wanted.changed(score=max(wanted.score, built.score))
     return engine

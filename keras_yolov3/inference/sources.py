@@ -3,12 +3,14 @@
 import glob
 import itertools
 import os
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.ledger import Ledger
 from keras_yolov3.images import SUFFIXES, Photo
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
@@ -39,6 +41,12 @@ class Frame:
     number: int | None = None
     fps: float = 0.0
 
+    @property
+    def stem(self) -> str:
+        """Where its labels go under the output folder, without a suffix."""
+        stem = self.source.stem.as_posix()
+        return stem if self.number is None else f"{stem}_frames/{self.number:06}"
+
     def __str__(self) -> str:
         return f"{self.source.path}" + ("" if self.number is None else f" frame {self.number}")
 
@@ -46,23 +54,35 @@ class Frame:
 Result = tuple[Frame, Detections | InputError]
 
 
-def find_sources(names: Sequence[str], skip: Path | None = None) -> list[Source]:
-    """The files that the names stand for, in order. Folders are searched, but `skip` is not."""
+def find_sources(names: Sequence[str], out: Path | None = None) -> list[Source]:
+    """The files that the names stand for, in order. Folders are searched.
+
+    What we have written into the folder `out` is passed over, unless it is asked for by name.
+    """
+    ledger = Ledger(out.resolve()) if out else None
     cameras = {name for name in names if name.isdecimal() and not Path(name).exists()}
     paths = [
-        path for name in names for path in ([Path(name)] if name in cameras else _files(name, skip))
+        path
+        for name in names
+        for path in ([Path(name)] if name in cameras else _files(name, ledger))
     ]
-    # Results keep the folders that tell their sources apart.
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100, as links must stay
-    root = os.path.commonpath([path.parent for path in absolute])
     sources, taken = [], set()
-    for path, full in zip(paths, absolute, strict=True):
-        plain = full.relative_to(root).with_suffix("")
+    for path, parts in zip(paths, telling_parts(absolute), strict=True):
+        plain = Path(*parts).with_suffix("")
         numbered = (plain.with_name(f"{plain.name}-{n}") for n in itertools.count(2))
         stem = next(s for s in itertools.chain([plain], numbered) if str(s).casefold() not in taken)
         taken.add(str(stem).casefold())
         sources.append(Source(path, stem, str(path) in cameras))
     return sources
+
+
+def telling_parts(paths: Sequence[PurePath]) -> list[tuple[str, ...]]:
+    """Absolute paths without the folders that they share. A drive counts as a folder."""
+    parts = [(*filter(None, re.split(r"[\\/:]", path.drive)), *path.parts[1:]) for path in paths]
+    levels = zip(*(path[:-1] for path in parts), strict=False)
+    shared = len(list(itertools.takewhile(lambda names: len(set(names)) == 1, levels)))
+    return [path[shared:] for path in parts]
 
 
 def detect_in(
@@ -82,7 +102,7 @@ def detect_in(
                 yield Frame(source, source.path), error
 
 
-def _files(name: str, skip: Path | None) -> list[Path]:
+def _files(name: str, ledger: Ledger | None) -> list[Path]:
     if Path(name).is_file():
         return [Path(name)]
     matches = [name] if Path(name).is_dir() else sorted(glob.glob(name, recursive=True))  # noqa: PTH207
@@ -90,21 +110,23 @@ def _files(name: str, skip: Path | None) -> list[Path]:
         raise InputError(f"There is no file or folder at {name}.")
     found = []
     for match in map(Path, matches):
-        outputs = (
-            skip.resolve() if skip and not match.resolve().is_relative_to(skip.resolve()) else None
-        )
         for path in sorted(match.rglob("*")) if match.is_dir() else [match]:
             hidden = any(
                 part.startswith(".") for part in (path.name, *path.relative_to(match).parts)
             )
-            ours = outputs and path.resolve().is_relative_to(outputs)
             if path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES and not (
-                hidden or ours or path.is_dir()
+                hidden or path.is_dir() or _is_result(path, match, ledger)
             ):
                 found.append(path)
     if not found:
         raise InputError(f"There is no image or video in {name}.")
     return list(dict.fromkeys(found))
+
+
+def _is_result(path: Path, searched: Path, ledger: Ledger | None) -> bool:
+    if ledger is None or searched.resolve().is_relative_to(ledger.folder):
+        return False
+    return path.resolve().is_relative_to(ledger.folder) and ledger.vouches_for(path.resolve())
 
 
 def _detect(

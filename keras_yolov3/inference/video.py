@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.output import Output
 from keras_yolov3.geometry.resize import Size
-from keras_yolov3.output import staged
 from keras_yolov3.progress import progress
 
 log = logging.getLogger(__name__)
@@ -41,9 +41,11 @@ def read_video(path: Path, is_camera: bool) -> Iterator[tuple[np.ndarray, int, f
 
 
 @contextmanager
-def write_video(path: Path, fps: float, size: Size) -> Iterator[Callable[[np.ndarray], None]]:
+def write_video(
+    output: Output, path: Path, fps: float, size: Size
+) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that adds a frame. The file appears once all are in it."""
-    with staged(path) as draft:
+    with output.file(path) as draft:
         name, count = str(draft.absolute()), 0
         video = cv2.VideoWriter(
             name, cv2.VideoWriter.fourcc(*"mp4v"), fps if fps > 0 else 30, size[::-1]

@@ -2,23 +2,23 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
-from keras_yolov3.class_names import find_classes, label_lines
-from keras_yolov3.darknet.labels import write_labels
+from keras_yolov3.class_names import find_classes
 from keras_yolov3.darknet.presets import COCO_NAMES
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.output import Output
 from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.sources import Frame, Source
 from keras_yolov3.inference.video import write_video
-from keras_yolov3.output import check_vacant, staged
 
 Write = Callable[[Frame, Detections], None]
+
+_JSON_FILE, _COCO_FILE = "detections.jsonl", "results.json"
 
 
 def as_record(frame: Frame, found: Detections) -> dict:
@@ -37,23 +37,24 @@ def as_record(frame: Frame, found: Detections) -> dict:
 
 @contextmanager
 def open_writers(
-    folder: Path,
-    kinds: Sequence[str],
-    sources: Sequence[Source],
-    class_names: Sequence[str],
-    overwrite: bool,
+    output: Output, kinds: Sequence[str], sources: Sequence[Source], class_names: Sequence[str]
 ) -> Iterator[Write]:
     """One function that writes a result in each of the `kinds`. No file may be in the way."""
-    inputs = {source.path.resolve() for source in sources}
-    for target in (folder / name for kind in kinds for name in _targets(kind, sources)):
-        if target.resolve() in inputs:
-            raise InputError(f"{target} is one of the inputs. Choose another folder for --out.")
-        check_vacant(target, overwrite)
+    targets = {
+        "pictures": [_picture_name(source) for source in sources],
+        "json": [_JSON_FILE],
+        "coco": [_COCO_FILE],
+    }
+    output.check(output.folder / name for kind in kinds for name in targets.get(kind, []))
+    if "yolo" in kinds:
+        _check_apart(sources, "label file", str)
+    if "coco" in kinds:
+        _check_apart(sources, "COCO image id", _image_id)
     openers: dict[str, Callable[[], AbstractContextManager[Write]]] = {
-        "pictures": lambda: _pictures(folder),
-        "json": lambda: _json_lines(folder / "detections.jsonl"),
-        "coco": lambda: _coco_results(folder / "results.json"),
-        "yolo": lambda: _yolo_labels(folder, class_names),
+        "pictures": lambda: _pictures(output),
+        "json": lambda: _json_lines(output),
+        "coco": lambda: _coco_results(output),
+        "yolo": lambda: _yolo_labels(output, sources, class_names),
     }
     with ExitStack() as stack:
         writers = [stack.enter_context(openers[kind]()) for kind in dict.fromkeys(kinds)]
@@ -62,24 +63,25 @@ def open_writers(
             for writer in writers:
                 writer(frame, found)
 
-        # Ctrl-C is how a camera is stopped, so the files are finished and not thrown away.
-        stopped = True
-        with suppress(KeyboardInterrupt):
+        try:
             yield write
-            stopped = False
-    if stopped:
-        raise KeyboardInterrupt
+        except KeyboardInterrupt:
+            if any(source.is_camera for source in sources):
+                stack.close()  # this is how a camera is stopped, so its files are finished
+            raise
 
 
-def _targets(kind: str, sources: Sequence[Source]) -> list[str]:
-    if kind == "pictures":
-        return [_picture_name(source) for source in sources]
-    if kind == "yolo":
-        return [
-            "classes.txt",
-            *(f"{s.stem}_frames" if s.is_video else f"{s.stem}.txt" for s in sources),
-        ]
-    return ["detections.jsonl" if kind == "json" else "results.json"]
+def _check_apart(sources: Sequence[Source], what: str, key: Callable[[str], object]) -> None:
+    """Refuse two sources that a format, which knows each by its stem, cannot tell apart."""
+    owners: dict[object, Source] = {}
+    for source in sources:
+        stem = source.stem.with_name(source.path.stem).as_posix().casefold()
+        if (other := owners.setdefault(key(stem), source)) is not source:
+            raise InputError(f"{other.path} and {source.path} would share one {what}. Rename one.")
+
+
+def _image_id(stem: str) -> int | str:
+    return int(stem) if stem.isdecimal() else stem
 
 
 def _picture_name(source: Source) -> str:
@@ -87,46 +89,47 @@ def _picture_name(source: Source) -> str:
 
 
 @contextmanager
-def _pictures(folder: Path) -> Iterator[Write]:
+def _pictures(output: Output) -> Iterator[Write]:
     with ExitStack() as current_video:
         add_frame: Callable[[np.ndarray], None]
 
         def write(frame: Frame, found: Detections) -> None:
             nonlocal add_frame
-            path, pixels = folder / _picture_name(frame.source), found.draw(frame.photo)
+            path, pixels = output.folder / _picture_name(frame.source), found.draw(frame.photo)
             if frame.number is None:
-                with staged(path) as draft:
+                with output.file(path) as draft:
                     draft.write_bytes(encode_photo(pixels))
                 return
             if frame.number == 0:
                 current_video.close()
-                add_frame = current_video.enter_context(write_video(path, frame.fps, found.size))
+                add_frame = current_video.enter_context(
+                    write_video(output, path, frame.fps, found.size)
+                )
             add_frame(pixels)
 
         yield write
 
 
 @contextmanager
-def _json_lines(path: Path) -> Iterator[Write]:
-    with staged(path) as draft, draft.open("w") as file:
+def _json_lines(output: Output) -> Iterator[Write]:
+    with output.file(output.folder / _JSON_FILE) as draft, draft.open("w") as file:
         yield lambda frame, found: print(json.dumps(as_record(frame, found)), file=file)
 
 
 @contextmanager
-def _coco_results(path: Path) -> Iterator[Write]:
+def _coco_results(output: Output) -> Iterator[Write]:
     """COCO's result format. An image's id is its stem, as a number where it is one."""
-    with staged(path) as draft, draft.open("w") as file:
+    with output.file(output.folder / _COCO_FILE) as draft, draft.open("w") as file:
         separator = ""
 
         def write(frame: Frame, found: Detections) -> None:
             nonlocal separator
-            stem = _frame_stem(frame)
             ids = _category_ids(found.class_names)[found.labels].tolist()
             boxes = found.xywh.astype(float).round(2).tolist()
             for box, category, name, score in zip(
                 boxes, ids, found.names, found.scores.tolist(), strict=True
             ):
-                row = {"image_id": int(stem) if stem.isdecimal() else stem, "category_id": category}
+                row = {"image_id": _image_id(frame.stem), "category_id": category}
                 row |= {"category_name": name, "bbox": box, "score": round(score, 5)}
                 file.write(f"{separator}\n{json.dumps(row)}")
                 separator = ","
@@ -145,16 +148,11 @@ def _category_ids(class_names: tuple[str, ...]) -> np.ndarray:
 
 
 @contextmanager
-def _yolo_labels(folder: Path, class_names: Sequence[str]) -> Iterator[Write]:
-    def write(frame: Frame, found: Detections) -> None:
-        with staged(folder / f"{_frame_stem(frame)}.txt") as draft:
-            write_labels(draft, found.boxes, found.labels, found.size)
+def _yolo_labels(
+    output: Output, sources: Sequence[Source], class_names: Sequence[str]
+) -> Iterator[Write]:
+    from keras_yolov3.inference.prelabels import PreLabels  # which needs the datasets' readers
 
-    with staged(folder / "classes.txt") as draft:
-        draft.write_bytes(label_lines(class_names))
-    yield write
-
-
-def _frame_stem(frame: Frame) -> str:
-    stem = frame.source.stem.as_posix()
-    return stem if frame.number is None else f"{stem}_frames/{frame.number:06}"
+    labels = PreLabels(output, sources, class_names)
+    yield labels.write
+    labels.report()

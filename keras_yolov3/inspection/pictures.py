@@ -13,12 +13,12 @@ from keras_yolov3.data.checks import missing_images
 from keras_yolov3.data.dataset import Dataset, Split
 from keras_yolov3.data.examples import CROWD, Example, centred, load_example
 from keras_yolov3.data.sizing import box_shapes, input_size
+from keras_yolov3.files.output import Output
 from keras_yolov3.geometry.anchors import coverage, fit_anchors
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.drawing import draw_boxes
 from keras_yolov3.inspection.summary import class_counts
-from keras_yolov3.output import staged_files
 
 _COLUMNS, _ROWS, _GAP = 4, 3, 4
 _ANCHORS = 9
@@ -32,7 +32,7 @@ def write_pictures(
     """Draw labelled samples, an augmented batch, class balance and box sizes into a folder."""
     split = next(iter(dataset.splits.values()))
     size = input_size(split, size)
-    with staged_files(folder, overwrite) as stage:
+    with Output(folder, overwrite) as output, output.files() as stage:
         class_balance(dataset).savefig(stage / "classes.png")
         shapes, labels = box_shapes(split, size, "letterbox")
         if len(shapes):

@@ -1,5 +1,6 @@
 """The layers that hold weights. Tensors are `[batch, height, width, channels]`."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -43,22 +44,29 @@ def convolve(x: Tensor, kernel: Tensor, conv: Conv) -> Tensor:
 
 
 class FusedBatchNorm(keras.layers.BatchNormalization):
-    """Keras's batch norm, through TensorFlow's single fused op where that is the backend."""
+    """Keras's batch norm, with statistics that start at the first batch. One op on TensorFlow."""
 
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
-        if keras.backend.backend() != "tensorflow" or not (training and self.trainable):
+        if not (training and self.trainable):
             return super().call(inputs, training=training)
-        import tensorflow as tf
-
-        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
-            inputs, self.gamma, self.beta, epsilon=self.epsilon
-        )
+        outputs, mean, variance = self._normalize(inputs)
         # The first batch replaces the initial variance of one. That can be so much too large
         # that what is left of it after fifty steps would still spoil the detections.
-        kept = tf.where(tf.reduce_all(self.moving_variance.value == 1), 0.0, self.momentum)
+        kept = ops.where(ops.all(self.moving_variance.value == 1), 0.0, self.momentum)
         for moving, batch in (self.moving_mean, mean), (self.moving_variance, variance):
             moving.assign(moving * kept + batch * (1 - kept))
         return outputs
+
+    def _normalize(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The result, and the batch's mean and unbiased variance."""
+        if keras.backend.backend() == "tensorflow":
+            import tensorflow as tf
+
+            return tf.compat.v1.nn.fused_batch_norm(x, self.gamma, self.beta, epsilon=self.epsilon)
+        exact, count = ops.cast(x, "float32"), math.prod(x.shape[:3])
+        mean, variance = ops.moments(exact, (0, 1, 2))
+        y = ops.batch_normalization(exact, mean, variance, -1, self.beta, self.gamma, self.epsilon)
+        return ops.cast(y, x.dtype), mean, variance * (count / max(count - 1, 1))
 
 
 class ConvBlock(keras.layers.Layer):

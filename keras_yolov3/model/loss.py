@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_yolov3.errors import check_choice
+from keras_yolov3.errors import InputError, check_choice
 from keras_yolov3.geometry.boxes import Tensor, area, giou, iou
 from keras_yolov3.geometry.coding import decode_boxes, encode_boxes, placed_anchors
 from keras_yolov3.geometry.grid import Head
@@ -85,6 +85,8 @@ class YOLOLoss(keras.layers.Layer):
         self, targets: dict[str, Tensor], outputs: Sequence[Tensor], heads: Sequence[Head]
     ) -> Tensor:
         """The loss of raw `outputs`, given `targets` as `data.targets.TargetEncoder` makes them."""
+        if self.log_heads > len(heads):
+            raise InputError(f"log_heads is {self.log_heads}, but the model has {len(heads)}.")
         logits, table = flatten_heads(outputs, heads)
         index, true_boxes = ops.maximum(targets["predictors"], 0), targets["boxes"]
         real = ops.cast(targets["predictors"] >= 0, "float32")  # [B, P], zero for padding

@@ -10,21 +10,20 @@ from keras import ops
 
 from keras_yolov3.architecture.catalogue import COCO_ANCHORS, official_plan
 from keras_yolov3.architecture.plan import Plan
-from keras_yolov3.errors import InputError
+from keras_yolov3.errors import InputError, refuse
 from keras_yolov3.geometry.boxes import Tensor
 from keras_yolov3.geometry.grid import Head
 from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
 from keras_yolov3.model.blocks import ConvBlock
 from keras_yolov3.model.loss import YOLOLoss
+from keras_yolov3.model.marks import ONE_LABEL, for_validation, target_keys
 from keras_yolov3.model.wiring import LUMA, wire
 from keras_yolov3.spec import FORMAT_VERSION, Spec
 
 OBJECTNESS_PRIOR = -4.0
 """Nearly every predictor is background, so each starts out saying so."""
 
-ONE_LABEL = "one_label"
-"""Targets have this key if each object in their data has one label. Unlike an attribute, it
-survives whatever is done to the `tf.data.Dataset` on its way to `fit`."""
+_WEIGHTS_REFUSED = "the loss weighs objects by itself. See `YOLOLoss(balance=)`, or repeat photos"
 
 
 @keras.saving.register_keras_serializable("keras_yolov3")
@@ -62,6 +61,7 @@ class YOLOv3(keras.Model):
             plan = official_plan(architecture, len(class_names), width)
             anchors = COCO_ANCHORS[architecture] if anchors is None else anchors
         else:
+            refuse("a plan has its own channels", width=None if width == 1 else width)
             plan = architecture.for_classes(len(class_names))
         masks = [yolo.mask for yolo in plan.yolos.values()]
         fields = {
@@ -82,8 +82,10 @@ class YOLOv3(keras.Model):
         }
         heads = [ops.cast(head, "float32") for head in wire(plan, x, blocks)]
         super().__init__(images, heads, name=name)
-        self.dtype_policy = dtype or keras.config.dtype_policy()
+        self.dtype_policy = keras.dtype_policies.get(dtype)
         self.plan, self.spec = plan, spec
+        self.stock_rate: float | None = None
+        """The optimiser's learning rate, if it is one that Keras chose and the user did not."""
         self._start_as_background()
 
     @property
@@ -111,6 +113,20 @@ class YOLOv3(keras.Model):
         by_name = {layer.name: layer for layer in self.layers}
         return {index: by_name[f"conv_{index}"] for index in self.plan.convs}
 
+    def named_weights(self) -> dict[str, keras.Variable]:
+        """Every weight, under a name and in an order that depend on the plan alone."""
+        return {
+            f"{block.name}/{weight.name}": weight
+            for block in self.blocks().values()
+            for weight in (block.kernel, *block.channel_weights())
+        }
+
+    def copy_weights(self, source: "YOLOv3") -> None:
+        """Take the weights of a model of the same plan."""
+        weights = source.named_weights()
+        for name, weight in self.named_weights().items():
+            weight.assign(weights[name].numpy())
+
     def freeze_backbone(self, frozen: bool = True) -> None:
         """Hold the backbone's weights and batch-norm statistics still. Then call `compile`."""
         length = self.plan.backbone_length
@@ -122,7 +138,10 @@ class YOLOv3(keras.Model):
         """As Keras's `compile`. The loss is a default `YOLOLoss` unless another is given."""
         if not isinstance(loss, YOLOLoss | None):
             raise InputError(f"Expected a YOLOLoss, or no loss for the default, got {loss!r}.")
+        refuse("`YOLOLoss` weighs its own terms", loss_weights=kwargs.get("loss_weights"))
         super().compile(optimizer, **kwargs)
+        by_name = isinstance(optimizer, str)
+        self.stock_rate = float(self.optimizer.learning_rate.numpy()) if by_name else None
         if (earlier := getattr(self, "loss_layer", None)) is not None:
             self._tracker.untrack(earlier)
         self.loss_layer = loss or YOLOLoss()
@@ -134,10 +153,20 @@ class YOLOv3(keras.Model):
 
         The model records whether that data has one label an object, as `spec.multi_label`.
         """
-        match getattr(x, "element_spec", None):
-            case [_, dict(targets), *_]:
-                self.spec = self.spec.changed(multi_label=ONE_LABEL not in targets)
+        refuse(
+            _WEIGHTS_REFUSED,
+            class_weight=kwargs.get("class_weight"),
+            sample_weight=kwargs.get("sample_weight"),
+        )
+        if "validation_data" in kwargs:
+            kwargs["validation_data"] = for_validation(kwargs["validation_data"])
+        if keys := target_keys(x):
+            self.spec = self.spec.changed(multi_label=ONE_LABEL not in keys)
         return super().fit(x, *args, shuffle=shuffle, **kwargs)
+
+    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As Keras's `evaluate`: the loss. For AP, see `keras_yolov3.evaluate`."""
+        return super().evaluate(for_validation(x), *args, **kwargs)
 
     def compute_loss(
         self,
@@ -149,6 +178,7 @@ class YOLOv3(keras.Model):
     ) -> Tensor:
         if not isinstance(y, dict) or "predictors" not in y:
             raise InputError("Expected encoded targets. Pass the data through make_pipeline first.")
+        refuse(_WEIGHTS_REFUSED, sample_weight=sample_weight)
         loss = self.loss_layer(y, keras.tree.flatten(y_pred), heads=self.heads)
         return sum(map(self._aggregate_additional_loss, self.losses), loss)
 
@@ -161,7 +191,9 @@ class YOLOv3(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         stored = {"spec": self.spec, "plan": self.plan}
-        return {"name": self.name, **msgspec.json.decode(msgspec.json.encode(stored))}
+        frozen = [name for name, layer in self._parts().items() if not layer.trainable]
+        options = {"name": self.name, "dtype": self.dtype_policy.name, "frozen": frozen}
+        return options | msgspec.json.decode(msgspec.json.encode(stored))
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "YOLOv3":
@@ -170,6 +202,11 @@ class YOLOv3(keras.Model):
         options = {"dtype": config.get("dtype"), "name": config["name"]}
         model = cls(spec.class_names, plan, size=spec.size, anchors=spec.anchors, **options)
         model.spec = spec
+        for (
+            name,
+            layer,
+        ) in model._parts().items():  # each sets its own parts too, so they come after
+            layer.trainable = name not in config.get("frozen", ())
         return model
 
     def get_compile_config(self) -> dict[str, Any]:
@@ -190,6 +227,12 @@ class YOLOv3(keras.Model):
         elif self.compiled and not self.optimizer.built:
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_variables)
+
+    def _parts(self) -> dict[str, keras.Layer]:
+        """All that can be frozen, the whole before its parts."""
+        blocks = {block.name: block for block in self.blocks().values()}
+        norms = {f"{name}/norm": b.norm for name, b in blocks.items() if b.conv.batch_norm}
+        return {"model": self, **blocks, **norms}
 
     def _start_as_background(self) -> None:
         blocks, row = self.blocks(), 5 + len(self.spec.class_names)

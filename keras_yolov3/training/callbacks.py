@@ -11,8 +11,9 @@ from tqdm import tqdm
 
 from keras_yolov3.errors import InputError
 from keras_yolov3.progress import progress
-from keras_yolov3.training.checkpoint import History, save_checkpoint
-from keras_yolov3.training.run_folder import RunFolder
+from keras_yolov3.training.checkpoint import History, Progress
+from keras_yolov3.training.fingerprint import Fingerprint
+from keras_yolov3.training.run_folder import RunWriter, is_best
 from keras_yolov3.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ class StopOnNonFinite(keras.callbacks.Callback):
             self._stop(f"{bad[0]} stopped being finite")
 
     def _stop(self, cause: str) -> None:
-        rate = float(self.model.optimizer.learning_rate)
+        rate = float(self.model.optimizer.learning_rate.numpy())
         kept = (
             " The best model is kept: give it as --model, with another --out."
             if self._epoch > 1
@@ -46,20 +47,19 @@ class StopOnNonFinite(keras.callbacks.Callback):
 
 
 class Keeper(keras.callbacks.Callback):
-    """After each epoch, saves the model if it is the best so far, then the checkpoint and log."""
+    """After each epoch, saves the checkpoint, the model if it is the best so far, and the log."""
 
-    def __init__(self, run: RunFolder, schedule: Schedule, history: History) -> None:
+    def __init__(
+        self, writer: RunWriter, schedule: Schedule, history: History, data: Fingerprint
+    ) -> None:
         super().__init__()
-        self.run, self.schedule, self.history = run, schedule, history
+        self.writer, self.schedule, self.history, self.data = writer, schedule, history, data
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        best = all(logs["val_ap"] >= earlier["val_ap"] for earlier in self.history)
-        if best:
-            self.run.save_model(self.model)
         row = {"epoch": epoch + 1, "seconds": self.schedule.elapsed()}
         self.history.append(row | {name: float(value) for name, value in logs.items()})
-        save_checkpoint(self.run.checkpoint, self.model, self.history, self.schedule.progress >= 1)
-        self.run.save_log(self.history)
+        finished, best = self.schedule.progress >= 1, is_best(self.history)
+        self.writer.save_epoch(self.model, Progress(self.history, finished, self.data))
         log.info(
             "Epoch %d: loss %.3f, AP %.3f, AP50 %.3f%s",
             *(epoch + 1, logs["loss"], logs["val_ap"], logs["val_ap50"], " (best)" if best else ""),

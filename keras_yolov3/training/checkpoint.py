@@ -1,7 +1,11 @@
-"""All that a run needs to carry on, in one file that is replaced whole."""
+"""All that a run needs to carry on, in one file that is replaced whole.
+
+Arrays are stored by name, so a run may resume in another precision or on other devices.
+"""
 
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,59 +14,80 @@ import numpy as np
 
 from keras_yolov3.errors import InputError, check_format_version
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.output import staged
+from keras_yolov3.training.fingerprint import Fingerprint
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has no fingerprint, and numbers its arrays."""
 
 History = list[dict[str, float]]
 """The logs of each finished epoch."""
 
-
-def save_checkpoint(path: Path, model: YOLOv3, history: History, finished: bool) -> None:
-    state = {"format_version": FORMAT_VERSION, "model": model.get_config()}
-    state |= {"history": history, "finished": finished}
-    groups = {"model": _weights(model), "optimizer": model.optimizer.variables}
-    arrays = {
-        f"{name}_{i}": v.numpy() for name, group in groups.items() for i, v in enumerate(group)
-    }
-    with staged(path) as draft:
-        np.savez(draft, state=json.dumps(state), **arrays)
+Variables = Mapping[str, keras.Variable]
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    path: Path
-    model_config: dict
+class Progress:
+    """How far a run has come, and on what data."""
+
     history: History
     finished: bool
+    data: Fingerprint | None
+
+
+@dataclass(frozen=True)
+class Checkpoint(Progress):
+    path: Path
+    model_config: dict
+    format_version: int
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
         try:
             with np.load(path) as stored:
                 state = json.loads(stored["state"].item())
-        except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
+            check_format_version(path, version := state.get("format_version"), FORMAT_VERSION)
+            progress = state["history"], state["finished"], state.get("data")
+            return cls(*progress, path, state["model"], version)
+        except InputError:
+            raise
+        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError):
             raise InputError(f"{path} is cut off, or is not a checkpoint.") from None
-        check_format_version(path, state.get("format_version"), FORMAT_VERSION)
-        return cls(path, state["model"], state["history"], state["finished"])
 
-    def model(self, dtype: str | None = None) -> YOLOv3:
+    def model(self, dtype: str = "float32") -> YOLOv3:
         model = YOLOv3.from_config(self.model_config | {"dtype": dtype})
-        self._fill("model", _weights(model))
+        self._fill("model", model.named_weights())
         return model
 
     def restore_optimizer(self, model: YOLOv3) -> None:
         model.optimizer.build(model.trainable_variables)
-        self._fill("optimizer", model.optimizer.variables)
+        self._fill("optimizer", _optimizer_state(model))
 
-    def _fill(self, name: str, variables: list[keras.Variable]) -> None:
+    def _fill(self, group: str, variables: Variables) -> None:
         with np.load(self.path) as stored:
-            for i, variable in enumerate(variables):
-                variable.assign(stored[f"{name}_{i}"])
+            keys = [f"{group}/{name}" for name in variables]
+            if self.format_version == 1:  # the same order, after any variables of loss scaling
+                keys = [key for key in stored if key.startswith(f"{group}_")][-len(keys) :]
+            try:
+                for key, variable in zip(keys, variables.values(), strict=True):
+                    variable.assign(stored[key])
+            except (zipfile.BadZipFile, KeyError, ValueError) as error:
+                raise InputError(
+                    f"{self.path} is damaged, or does not fit its run's recipe: {error}"
+                ) from None
 
 
-def _weights(model: YOLOv3) -> list[keras.Variable]:
-    """In an order that neither freezing nor Keras's own layer order can change."""
-    return [
-        v for block in model.blocks().values() for v in (block.kernel, *block.channel_weights())
-    ]
+def save_checkpoint(path: Path, model: YOLOv3, progress: Progress) -> None:
+    state = {"format_version": FORMAT_VERSION, "model": model.get_config(), **vars(progress)}
+    groups = {"model": model.named_weights(), "optimizer": _optimizer_state(model)}
+    arrays = {
+        f"{group}/{name}": variable.numpy()
+        for group, variables in groups.items()
+        for name, variable in variables.items()
+    }
+    np.savez(path, state=json.dumps(state), **arrays)
+
+
+def _optimizer_state(model: YOLOv3) -> Variables:
+    """Without float16's loss scale, which finds its level again in a few steps."""
+    optimizer: keras.Optimizer = getattr(model.optimizer, "inner_optimizer", model.optimizer)
+    return {variable.name: variable for variable in optimizer.variables}

@@ -12,12 +12,14 @@ from keras_yolov3.data.dataset import Dataset
 from keras_yolov3.data.pipeline import split_batches, with_targets
 from keras_yolov3.errors import InputError
 from keras_yolov3.model import YOLOLoss, YOLOv3
+from keras_yolov3.model.marks import label_marks
 from keras_yolov3.training.callbacks import Keeper, ProgressBar, StopOnNonFinite
 from keras_yolov3.training.checkpoint import Checkpoint
-from keras_yolov3.training.devices import distributed, is_chief
+from keras_yolov3.training.devices import distributed
+from keras_yolov3.training.fingerprint import fingerprint
 from keras_yolov3.training.optimizers import make_optimizer
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
-from keras_yolov3.training.run_folder import RunFolder
+from keras_yolov3.training.run_folder import RunWriter
 from keras_yolov3.training.schedule import Schedule
 from keras_yolov3.training.validation import MeanAveragePrecision
 
@@ -28,11 +30,14 @@ def fit(
     model: YOLOv3,
     data: Dataset,
     recipe: SettledRecipe,
-    run: RunFolder,
+    writer: RunWriter | None,
     strategy: tf.distribute.Strategy,
     checkpoint: Checkpoint | None,
 ) -> None:
-    """Train to the end of the recipe, from the checkpoint if there is one."""
+    """Train to the end of the recipe, from the checkpoint if there is one.
+
+    Of several machines, only the one that has a `writer` validates.
+    """
     history = list(checkpoint.history) if checkpoint else []
     epochs, replicas = recipe.epochs or _ENDLESS, strategy.num_replicas_in_sync
     schedule = Schedule(recipe.lr, recipe.warmup, recipe.decay, recipe.minutes, epochs)
@@ -50,7 +55,9 @@ def fit(
     pipeline = distributed(
         strategy,
         batches,
-        lambda: with_targets(split_batches(batches), model, recipe.assignment, recipe.multi_label),
+        lambda: with_targets(
+            split_batches(batches), model, recipe.assignment, label_marks(recipe.multi_label)
+        ),
     )
 
     def steer(epoch: int, logs: object) -> None:
@@ -60,10 +67,12 @@ def fit(
 
     bar = ProgressBar(schedule)
     callbacks = [schedule, keras.callbacks.LambdaCallback(on_epoch_begin=steer), StopOnNonFinite()]
-    if is_chief(strategy):
-        callbacks += [MeanAveragePrecision(data["val"]), Keeper(run, schedule, history), bar]
+    if writer:
+        keeper = Keeper(writer, schedule, history, fingerprint(data))
+        callbacks += [MeanAveragePrecision(data["val"]), keeper, bar]
         if find_spec("tensorboard"):
-            callbacks.append(keras.callbacks.TensorBoard(str(run.tensorboard), write_graph=False))
+            folder = str(writer.run.tensorboard)
+            callbacks.append(keras.callbacks.TensorBoard(folder, write_graph=False))
 
     done = len(history)
     try:

@@ -15,9 +15,10 @@ from keras_yolov3.errors import InputError, check_choice, check_format_version
 from keras_yolov3.geometry.resize import ResizeMode, Size
 from keras_yolov3.model.loss import SETTING_TYPES
 from keras_yolov3.reading import MAX_SETTINGS_BYTES, read_text
+from keras_yolov3.training.plain_yaml import dump_plainly, load_plainly
 
 FORMAT_VERSION = 2
-"""Version 1 has no `multi_label`, and means its default."""
+"""Version 1 has no `multi_label`, and stores an `output_boost` that SGD did not use."""
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -73,7 +74,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Recipe":
         try:
-            settings = yaml.safe_load(read_text(Path(path), MAX_SETTINGS_BYTES))
+            settings = load_plainly(read_text(Path(path), MAX_SETTINGS_BYTES))
         except (yaml.YAMLError, RecursionError) as error:
             raise InputError(f"{path} is not valid YAML: {error}") from None
         return cls._checked(settings or {}, path)
@@ -85,17 +86,18 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         return self._checked(plain, "The recipe")
 
     def to_yaml(self) -> str:
-        plain = msgspec.json.decode(msgspec.json.encode(self))
-        return yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, allow_unicode=True)
+        return dump_plainly(msgspec.json.decode(msgspec.json.encode(self)))
 
     @classmethod
     def _checked(cls, settings: Any, source: object) -> "Recipe":
         if not isinstance(settings, dict):
             raise InputError(f"{source} is not a recipe: expected lines of `key: value`.")
-        check_format_version(source, settings.get("format_version", 1), FORMAT_VERSION)
+        version = settings.get("format_version", FORMAT_VERSION)
+        check_format_version(source, version, FORMAT_VERSION)
+        if version == 1 and settings.get("optimizer") == "sgd":
+            settings = settings | {"output_boost": 1}
         try:
             _check_keys(settings)
-            # Not strict, because YAML reads 1e-3 as text.
             recipe = msgspec.convert(settings, cls, strict=False)
             loss = {
                 k: msgspec.convert(v, SETTING_TYPES[k], strict=False)

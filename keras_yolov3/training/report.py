@@ -3,7 +3,6 @@
 import base64
 import io
 from importlib.resources import files
-from pathlib import Path
 
 import jinja2
 import numpy as np
@@ -18,7 +17,6 @@ from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.drawing import draw_boxes
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.output import staged
 from keras_yolov3.spec import KEEP_SCORE
 from keras_yolov3.training.checkpoint import History
 
@@ -27,7 +25,7 @@ _MATRIX_CLASSES = 30
 _PICTURE_SIZE = 560, 560
 
 
-def write_report(path: Path, model: YOLOv3, split: Split, history: History, recipe: str) -> None:
+def report_page(title: str, model: YOLOv3, split: Split, history: History, recipe: str) -> str:
     detector = Detector(model, KEEP_SCORE)
     split, detections = detect_split(detector, split.relabelled(model.class_names))
     mistakes = find_mistakes(split, detections)
@@ -37,8 +35,8 @@ def write_report(path: Path, model: YOLOv3, split: Split, history: History, reci
     worst = [i for i in np.argsort(-mistakes.per_image)[:_WORST_PICTURES] if mistakes.per_image[i]]
 
     template = files(__package__).joinpath("report.html").read_text("utf-8")
-    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
-        title=path.resolve().parent.name,
+    return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        title=title,
         split=split,
         metrics=coco_metrics(split, detections, model.spec.max_detections),
         threshold=mistakes.threshold,
@@ -57,8 +55,6 @@ def write_report(path: Path, model: YOLOv3, split: Split, history: History, reci
         ],
         recipe=recipe,
     )
-    with staged(path) as draft:
-        draft.write_text(page, "utf-8", errors="replace")
 
 
 def _curves(history: History, mistakes: Mistakes) -> str:

@@ -1,9 +1,12 @@
-"""The files of a run."""
+"""The files of a run, and the order in which they are replaced."""
 
 import csv
 import json
+import logging
+import os
 import platform
-import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,10 +14,16 @@ import tensorflow as tf
 
 from keras_yolov3 import __version__
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.output import Output
+from keras_yolov3.inference.litert import is_export
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.output import STAGING_PREFIX, staged, staged_files
-from keras_yolov3.training.checkpoint import History
+from keras_yolov3.reading import Location, opens_with
+from keras_yolov3.training.checkpoint import Checkpoint, History, Progress, save_checkpoint
 from keras_yolov3.training.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+_EVENTS = "*/events.out.tfevents.*"
 
 
 class RunFolder:
@@ -24,61 +33,132 @@ class RunFolder:
         self.recipe, self.versions = path / "recipe.yaml", path / "versions.json"
         self.checkpoint, self.log = path / "checkpoint.npz", path / "log.csv"
         self.report, self.tensorboard = path / "report.html", path / "tensorboard"
-
-    def check_vacant(self) -> None:
-        if self.path.is_file():
-            raise InputError(f"{self.path} is a file. Expected a folder for the run.")
-        if any(path.exists() for path in (self.recipe, self.versions, *self._results())):
-            raise InputError(
-                f"{self.path} already holds a run. "
-                "Pass --resume to continue it, or --overwrite to replace it."
-            )
+        self.settings = [self.recipe, self.versions]
+        self.results = [self.checkpoint, self.model, self.log, self.tflite, self.report]
 
     def check_resumable(self) -> None:
         if not self.recipe.exists():
             raise InputError(
                 f"There is no run to resume in {self.path}. Start one without --resume."
             )
-        if not self.checkpoint.exists() and (self.log.exists() or self.tflite.exists()):
+        if not self.checkpoint.exists() and any(path.exists() for path in self.results):
             raise InputError(
                 f"{self.checkpoint} is missing. "
                 f"To train on, use --model {self.model} and another --out."
             )
 
+    def unlisted_files(self, output: Output) -> list[Path]:
+        """The files of a run that has no ledger: one of version 1, or a copy without it."""
+        if output.ledger.lists(self.versions) or output.ledger.lists(self.checkpoint):
+            return []
+        is_run = self.versions.is_file() and opens_with(self.versions, rb'"keras-yolov3"')
+        with suppress(InputError, OSError):
+            is_run = is_run or bool(Checkpoint.read(self.checkpoint))
+        files = {*self.settings, *self.results} - {self.tflite}
+        return [path for path in files if is_run and path.is_file()]
+
+
+class RunWriter:
+    """Writes a run so that, wherever it is killed, the folder holds a whole model if it ever did.
+
+    An earlier run stays as it is until the first epoch has a model to put in its place.
+    """
+
+    def __init__(self, run: RunFolder, output: Output) -> None:
+        self.run, self.output = run, output
+        self.is_resumable = False
+        """Whether the folder's checkpoint is this run's."""
+        self._unwritten: Recipe | None = None
+        self._plain: YOLOv3 | None = None
+        self._old_events = set(run.tensorboard.glob(_EVENTS))
+
     def start(self, recipe: Recipe) -> None:
-        """Record the settings, and clear what an earlier run left. Other files are left alone."""
-        for path in self._results():
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        if any(path.exists() for path in self.run.results):
+            self._unwritten = recipe
+        else:
+            with self.output.files() as stage:
+                self._draft_settings(recipe, stage)
+
+    def resume(self, model: YOLOv3, history: History) -> None:
+        """The checkpoint is replaced before the model, so the model may be an epoch behind."""
+        if is_best(history):
+            with self.output.file(self.run.model) as draft:
+                self._draft_model(model, draft)
+        elif not self.run.model.exists():
+            raise InputError(f"{self.run.model}, the best model so far, is missing. Put it back.")
+        self.is_resumable = True
+
+    def save_epoch(self, model: YOLOv3, progress: Progress) -> None:
+        run = self.run
+        with self.output.files([*run.settings, *run.results]) as stage:
+            save_checkpoint(stage / run.checkpoint.name, model, progress)
+            if is_best(progress.history):
+                self._draft_model(model, stage / run.model.name)
+            if self._unwritten:
+                self._draft_settings(self._unwritten, stage)
+                self.output.remove([*self._old_events, *(p for p in run.results if p != run.model)])
+        self._unwritten, self.is_resumable = None, True
+        self.save_log(progress.history)
+
+    def save_log(self, history: History) -> None:
+        try:
+            with self.output.file(self.run.log) as draft, draft.open("w", newline="") as file:
+                writer = csv.DictWriter(file, history[0])
+                writer.writeheader()
+                writer.writerows({k: f"{value:.6g}" for k, value in row.items()} for row in history)
+        except (InputError, PermissionError) as error:  # a spreadsheet has saved it, or holds it
+            log.warning("The log is not updated. %s", error)
+
+    def adopt_events(self) -> None:
+        """TensorBoard follows a file as it grows, so Keras writes those in place."""
+        events = set(self.run.tensorboard.glob(f"{_EVENTS}.{os.getpid()}.*")) - self._old_events
+        if events:
+            with suppress(OSError):
+                self.output.adopt(events)
+                self.output.ledger.save()
+
+    def _draft_settings(self, recipe: Recipe, stage: Path) -> None:
         versions = {"keras-yolov3": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in ("keras", "numpy", "ai-edge-litert")}
         versions |= {"tensorflow": tf.__version__}
-        with staged_files(self.path, overwrite=True) as stage:
-            (stage / self.recipe.name).write_text(recipe.to_yaml(), "utf-8")
-            (stage / self.versions.name).write_text(json.dumps(versions, indent=2))
+        (stage / self.run.recipe.name).write_text(recipe.to_yaml(), "utf-8")
+        (stage / self.run.versions.name).write_text(json.dumps(versions, indent=2))
 
-    def sweep(self) -> None:
-        """Remove the drafts of a run that was killed while it wrote."""
-        for draft in self.path.glob(f"{STAGING_PREFIX}*"):
-            shutil.rmtree(draft)
-
-    def save_model(self, model: YOLOv3) -> None:
-        with staged(self.model) as draft:
-            save_without_optimizer(model, draft)
-
-    def save_log(self, history: History) -> None:
-        with staged(self.log) as draft, draft.open("w", newline="") as file:
-            writer = csv.DictWriter(file, history[0])
-            writer.writeheader()
-            writer.writerows({key: f"{value:.6g}" for key, value in row.items()} for row in history)
-
-    def _results(self) -> list[Path]:
-        return [self.checkpoint, self.model, self.tflite, self.log, self.report, self.tensorboard]
+    def _draft_model(self, model: YOLOv3, draft: Path) -> None:
+        """In float32, unfrozen, and without the optimiser, whose state would triple the file."""
+        if self._plain is None:
+            self._plain = YOLOv3.from_config(
+                model.get_config() | {"dtype": "float32", "frozen": []}
+            )
+        self._plain.copy_weights(model)
+        self._plain.save(draft)
 
 
-def save_without_optimizer(model: YOLOv3, path: Path) -> None:
-    """Keras has no switch for this, and Adam's state would triple the file."""
-    optimizer, model.optimizer, model.compiled = model.optimizer, None, False
-    try:
-        model.save(path)
-    finally:
-        model.optimizer, model.compiled = optimizer, True
+@contextmanager
+def writing_run(
+    run: RunFolder, inputs: Iterable[Location | None], resume: bool, overwrite: bool
+) -> Iterator[RunWriter]:
+    """Lock the folder, and refuse now whatever would be in the run's way later."""
+    with Output(run.path, resume or overwrite, inputs, is_export) as output:
+        output.adopt(run.unlisted_files(output))
+        files = run.results if resume else [*run.settings, *run.results]
+        if not output.overwrite and any(map(output.is_ours, files)):
+            raise InputError(
+                f"{run.path} already holds a run. "
+                "Pass --resume to continue it, or --overwrite to replace it."
+            )
+        output.check(files)
+        writer = RunWriter(run, output)
+        try:
+            yield writer
+        except (KeyboardInterrupt, OSError):
+            if writer.is_resumable:
+                log.warning("To carry on from the last finished epoch, run again with --resume.")
+            raise
+        finally:
+            writer.adopt_events()
+
+
+def is_best(history: History) -> bool:
+    """Whether the last epoch is the best so far."""
+    return history[-1]["val_ap"] >= max(row["val_ap"] for row in history)

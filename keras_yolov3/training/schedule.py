@@ -3,19 +3,25 @@
 import math
 import time
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import keras
 
-from keras_yolov3.errors import InputError
+from keras_yolov3.errors import InputError, check_choice
 
+_PEAK = 2e-3
 _FINAL_RATE = 0.02
+
+_borrowed: WeakKeyDictionary[keras.optimizers.Optimizer, float] = WeakKeyDictionary()
+"""The own rates of optimisers that a schedule drives, or drove until its `fit` was interrupted."""
 
 
 class Schedule(keras.callbacks.Callback):
     """Warms the learning rate up to `peak` and decays it, over however long the `fit` is.
 
     Args:
-        peak: The highest learning rate.
+        peak: The highest learning rate. The default is the optimiser's own, which it has again
+            after the `fit`, or 0.002 for an optimiser that `compile` was given only by name.
         warmup: The share of the run that it takes to get there.
         decay: `cosine`, or Darknet's `steps`: a quartic warm-up, then a tenth at 80% and at 90%.
         minutes: Fit the whole schedule into this time, and then stop, if the epochs take longer.
@@ -24,14 +30,22 @@ class Schedule(keras.callbacks.Callback):
 
     def __init__(
         self,
-        peak: float = 2e-3,
+        peak: float | None = None,
         warmup: float = 0.1,
         decay: Literal["cosine", "steps"] = "cosine",
         minutes: float | None = None,
         epochs: int | None = None,
     ) -> None:
         super().__init__()
-        self.peak, self.warmup, self.decay = peak, warmup, decay
+        check_choice("decay", decay, ("cosine", "steps"))
+        if not 0 <= warmup <= 1 or any(
+            x is not None and not x > 0 for x in (peak, minutes, epochs)
+        ):
+            raise InputError(
+                "Expected a warmup from 0 to 1, and positive peak, minutes and epochs."
+            )
+        self._given_peak, self.peak = peak, peak or _PEAK
+        self.warmup, self.decay = warmup, decay
         self.minutes, self.epochs = minutes, epochs
         self.progress = 0.0
         """From 0 to 1."""
@@ -52,6 +66,12 @@ class Schedule(keras.callbacks.Callback):
         self._started, self._steps = time.monotonic() - self.seconds, self.params["steps"]
         if not self._steps and not self.minutes:
             raise InputError("The dataset's length is unknown: give `fit` its steps_per_epoch.")
+        optimizer = self.model.optimizer
+        own = _borrowed.setdefault(optimizer, float(optimizer.learning_rate.numpy()))
+        self.peak = self._given_peak or (_PEAK if own == self.model.stock_rate else own)
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self.model.optimizer.learning_rate = _borrowed.pop(self.model.optimizer)
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch = epoch

@@ -40,7 +40,8 @@ def settled(
 ) -> SettledRecipe:
     """The recipe with all filled in that was left to the data, the model or the run's length."""
     photos, scratch = len(data["train"]), is_from_scratch(recipe)
-    gentle = not scratch and recipe.lr is None and _is_adept(model, data["val"])
+    undecided = None in (recipe.lr, recipe.batch_size, recipe.output_boost, recipe.momentum)
+    gentle = not scratch and undecided and _is_adept(model, data["val"])
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
     seen = min(
         (epochs or math.inf) * photos, (recipe.minutes or math.inf) * _photos_a_minute(model)
@@ -58,6 +59,8 @@ def settled(
         raise InputError(
             "On this CPU a batch of 1 needs TF_ENABLE_ONEDNN_OPTS=0. Or use a batch of 2."
         )
+    if recipe.optimizer == "sgd" and recipe.output_boost not in (None, 1):
+        raise InputError("output_boost applies to the optimizer adamw, not to sgd.")
     if recipe.minutes and strategy.cluster_resolver:
         raise InputError("Machines' clocks would disagree on --minutes. Give --epochs instead.")
     if epochs and recipe.freeze >= epochs:
@@ -67,7 +70,7 @@ def settled(
         epochs=epochs,
         batch_size=batch_size,
         lr=recipe.lr or (1e-4 if gentle else 1e-3 if sprint else 2e-3),
-        output_boost=recipe.output_boost or (10 if sprint else 1),
+        output_boost=recipe.output_boost or (10 if sprint and recipe.optimizer == "adamw" else 1),
         momentum=recipe.momentum or (0.8 if sprint else 0.9),
         augmentation=recipe.augmentation
         or (Augmentation(scale=0.25, mosaic=1) if strong else Augmentation()),
@@ -86,7 +89,7 @@ def _is_adept(model: YOLOv3, split: Split) -> bool:
     labelled = replace(split, samples=[s for s in split if not (s.crowd | s.difficult).all()])
     ap50 = evaluate(model, replace(split, samples=spread(labelled, _ADEPT_PHOTOS))).ap50
     if ap50 >= _ADEPT_AP50:
-        log.info("The model starts at AP50 %.2f, so it is tuned gently. See --lr.", ap50)
+        log.info("The model starts at AP50 %.2f, so its defaults are gentle.", ap50)
     return ap50 >= _ADEPT_AP50
 
 

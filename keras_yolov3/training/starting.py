@@ -8,12 +8,13 @@ import numpy as np
 
 from keras_yolov3.architecture.catalogue import ARCHITECTURES, official_plan
 from keras_yolov3.architecture.plan import Plan
+from keras_yolov3.class_names import find_classes
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.darknet.presets import PRESETS, recognise
 from keras_yolov3.darknet.weights import read_weights
 from keras_yolov3.data.dataset import Split
 from keras_yolov3.data.sizing import box_shapes, detections_needed, input_size, is_multi_label
-from keras_yolov3.errors import InputError, check_choice
+from keras_yolov3.errors import InputError, check_choice, listed, refuse
 from keras_yolov3.geometry.anchors import coverage, fit_anchors
 from keras_yolov3.geometry.resize import ResizeMode
 from keras_yolov3.loading import load_model, model_path
@@ -61,16 +62,27 @@ def starting_model(recipe: Recipe, split: Split) -> YOLOv3:
     model.spec = model.spec.changed(
         max_detections=detections_needed(split), multi_label=multi_label
     )
-    listed = " ".join(f"{w:g},{h:g}" for w, h in anchors)
-    log.info("Input %dx%d, by %s. Anchors (%s): %s.", *size, resize, origin, listed)
+    pairs = " ".join(f"{w:g},{h:g}" for w, h in anchors)
+    log.info("Input %dx%d, by %s. Anchors (%s): %s.", *size, resize, origin, pairs)
     if multi_label and recipe.multi_label is None:
         log.info("Classes share boxes in this data, so an object may be reported under several.")
     if source:
         log.info(transfer_weights(source, model))
+        _name_dropped_classes(source, model)
     elif recipe.weights:
         filled = read_weights(model_path(recipe.weights), model)
         log.info("Kept the first %d of %d convolutions.", filled, len(plan.convs))
     return model
+
+
+def _name_dropped_classes(source: YOLOv3, model: YOLOv3) -> None:
+    places = find_classes(source.class_names, model.class_names)
+    if lost := [name for name, at in zip(source.class_names, places, strict=True) if at is None]:
+        log.warning(
+            "The new model will no longer detect %d of the %d classes that it starts with: %s. "
+            "To keep one, train on a dataset that also has labelled photos of it.",
+            *(len(lost), len(places), listed(lost)),
+        )
 
 
 def is_from_scratch(recipe: Recipe) -> bool:
@@ -89,6 +101,8 @@ def _start(recipe: Recipe) -> _Start:
         raise InputError(f"--width applies to an architecture such as yolov3, not to {name}.")
     if recipe.freeze and is_from_scratch(recipe):
         raise InputError(f"--freeze keeps a trained backbone, but {name} starts from scratch.")
+    if is_from_scratch(recipe):
+        refuse(f"{name} has no weights to describe", cfg=recipe.cfg, names=recipe.names)
     if _is_untrained(name):
         return _untrained(recipe)
     if recipe.weights:
@@ -112,6 +126,7 @@ def _untrained(recipe: Recipe) -> _Start:
     path = model_path(recipe.weights)
     described = recipe.cfg or path.suffix.lower() == ".keras" or path.with_suffix(".cfg").exists()
     if not (described or recognise(path)):
+        refuse(f"{path} holds only the first layers", names=recipe.names)
         return start
     source, plan = load_model(path, cfg=recipe.cfg, names=recipe.names), start.plan
     if source.plan.kernel_shapes()[0] != plan.kernel_shapes()[0]:

@@ -1,6 +1,7 @@
 """`train`: from labelled photos to a run folder."""
 
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +9,22 @@ import keras
 
 from keras_yolov3.architecture.catalogue import ARCHITECTURES
 from keras_yolov3.data.checks import check_images
-from keras_yolov3.data.dataset import Dataset
+from keras_yolov3.data.dataset import Dataset, Split
 from keras_yolov3.data.loading import as_dataset, check_outside
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
-from keras_yolov3.loading import load_model
+from keras_yolov3.hardware import require_tensorflow
+from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.reading import Location
 from keras_yolov3.training.checkpoint import Checkpoint
 from keras_yolov3.training.devices import choose_strategy, fastest_precision, is_chief
+from keras_yolov3.training.fingerprint import differences, fingerprint
 from keras_yolov3.training.fitting import fit
 from keras_yolov3.training.recipe import Recipe
-from keras_yolov3.training.report import write_report
+from keras_yolov3.training.report import report_page
 from keras_yolov3.training.requesting import requested
-from keras_yolov3.training.run_folder import RunFolder
+from keras_yolov3.training.run_folder import RunFolder, RunWriter, writing_run
 from keras_yolov3.training.settling import settled
 from keras_yolov3.training.starting import starting_model
 
@@ -44,60 +47,84 @@ def train(
 ) -> YOLOv3:
     """Train on the `train` split, fill the folder `out`, and return the best model on `val`.
 
+    It seeds the random numbers of Python, NumPy and Keras with the recipe's `seed`.
+
     Args:
         config: A recipe, or its YAML file.
-        resume: Carry on from the last finished epoch in `out`, with that run's recipe.
+        resume: Carry on from the last finished epoch in `out`, with that run's recipe and data.
+        overwrite: Replace an earlier run in `out`, once the first epoch has a model.
         settings: Fields of `Recipe`, such as `model`, `epochs` and `size`. They override `config`.
     """
+    require_tensorflow("train")
+    if resume and overwrite:
+        raise InputError("A run is either resumed or overwritten, but both were asked for.")
     strategy, run = choose_strategy(), RunFolder(Path(out))
-    chief = is_chief(strategy)
     recipe = requested(run, config, settings, resume)
-    if chief and not (resume or overwrite):
-        run.check_vacant()
-    if not resume and _starts_from(recipe, run):
-        raise InputError(f"{run.model} is what this run starts from. Choose another --out.")
-    if not isinstance(data, Dataset):
-        check_outside(out, data)
-    dataset = check_images(as_dataset(data, images, data_format))
+    check_outside(out, data)
+    inputs = [] if resume else _files_read(recipe, config)
+    claim = writing_run(run, inputs, resume, overwrite) if is_chief(strategy) else nullcontext()
+    with claim as writer:
+        check_outside(out, dataset := as_dataset(data, images, data_format))
+        dataset = _trainable(dataset)
+        checkpoint = _checkpoint(run, dataset) if resume else None
+        precision = recipe.precision or fastest_precision()
+        recipe = recipe.changed(precision=precision)
+        keras.utils.set_random_seed(recipe.seed)
+        with strategy.scope():
+            model = (
+                checkpoint.model(precision)
+                if checkpoint
+                else starting_model(recipe, dataset["train"])
+            )
+        recipe = settled(recipe, model, dataset, strategy)
+        if writer and checkpoint:
+            log.info("Resuming after epoch %d.", len(checkpoint.history))
+            writer.resume(model, checkpoint.history)
+        elif writer and not resume:
+            _suggest_faster(recipe, len(dataset["train"]))
+            writer.start(recipe)
+        if not (checkpoint and checkpoint.finished):
+            fit(model, dataset, recipe, writer, strategy, checkpoint)
+        return _deliver(writer, dataset["val"], recipe) if writer else model
+
+
+def _files_read(recipe: Recipe, config: Recipe | Location | None) -> list[Location | None]:
+    models = (name for name in (recipe.model, recipe.weights) if name and name not in ARCHITECTURES)
+    found = [model_path(name) for name in models if Path(name).exists()]
+    return [*found, recipe.cfg, recipe.names, None if isinstance(config, Recipe) else config]
+
+
+def _trainable(dataset: Dataset) -> Dataset:
+    dataset = check_images(dataset)
     for split in dataset["train"], dataset["val"]:
         if all((sample.crowd | sample.difficult).all() for sample in split):
             raise InputError(f"The {split.name} split has no objects in its {len(split)} images.")
-    recipe = recipe.changed(precision=recipe.precision or fastest_precision())
+    return dataset
 
-    keras.utils.set_random_seed(recipe.seed)
-    checkpoint = Checkpoint.read(run.checkpoint) if resume and run.checkpoint.exists() else None
-    with strategy.scope():
-        model = (
-            checkpoint.model(recipe.precision)
-            if checkpoint
-            else starting_model(recipe, dataset["train"])
+
+def _checkpoint(run: RunFolder, dataset: Dataset) -> Checkpoint | None:
+    """The run's checkpoint, if it has come that far. It must have been made on this data."""
+    if not run.checkpoint.exists():
+        return None
+    checkpoint = Checkpoint.read(run.checkpoint)
+    if changes := differences(checkpoint.data or {}, fingerprint(dataset)):
+        raise InputError(
+            f"{run.path} cannot resume on other data: {'; '.join(changes)}. "
+            f"To train on with this data, use --model {run.model} and another --out."
         )
-    recipe = settled(recipe, model, dataset, strategy)
-    if chief and checkpoint:
-        log.info("Resuming after epoch %d.", len(checkpoint.history))
-        run.sweep()
-    elif chief:
-        _suggest_faster(recipe, len(dataset["train"]))
-        run.start(recipe)
-    if not (checkpoint and checkpoint.finished):
-        fit(model, dataset, recipe, run, strategy, checkpoint)
-    if not chief:
-        return model
+    return checkpoint
 
+
+def _deliver(writer: RunWriter, val: Split, recipe: Recipe) -> YOLOv3:
+    """Report on the best model, and export it."""
+    run = writer.run
     best, history = load_model(run.model), Checkpoint.read(run.checkpoint).history
-    run.save_log(history)
-    write_report(run.report, best, dataset["val"], history, recipe.to_yaml())
-    export(best, run.tflite, probes=dataset["val"], overwrite=True)
+    writer.save_log(history)
+    page = report_page(run.path.resolve().name, best, val, history, recipe.to_yaml())
+    with writer.output.file(run.report) as draft:
+        draft.write_text(page, "utf-8", errors="replace")
+    export(best, run.tflite, probes=val, overwrite=True)
     return best
-
-
-def _starts_from(recipe: Recipe, run: RunFolder) -> bool:
-    sources = {
-        Path(name).resolve()
-        for name in (recipe.model, recipe.weights)
-        if name and name not in ARCHITECTURES
-    }
-    return run.model.exists() and not sources.isdisjoint({run.model.resolve(), run.path.resolve()})
 
 
 def _suggest_faster(recipe: Recipe, photos: int) -> None:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -103,10 +104,29 @@ def test_memory_is_flat_over_five_thousand_frames(model, photos, tmp_path):
     assert (pages[4999] - pages[500]) * 4096 < 20e6  # the frames between are 260 MB
 
 
-def test_a_device_without_tensorflow_runs_tflite(need, model, photos):
+@pytest.fixture
+def on_device(need):
+    """Runs a command on the install without TensorFlow."""
     python = need(peers.find("device"), "`python -m tools.peers device`")
-    command = [python, "-m", "keras_yolov3", "detect", model, photos[0], "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=peers.ROOT)
+    return lambda *command: subprocess.run(
+        [python, "-m", "keras_yolov3", *command], capture_output=True, text=True, cwd=peers.ROOT
+    )
+
+
+def test_a_device_evaluates_and_names_what_else_needs_installing(
+    on_device, model, shapes, tmp_path
+):
+    done = on_device("evaluate", model, shapes, "--json")
+    assert json.loads(done.stdout)["ap"] == pytest.approx(yolo.evaluate(model, shapes).ap)
+    done = on_device("train", shapes, "--out", tmp_path)
+    assert (done.returncode, "pip install tensorflow" in done.stderr) == (2, True)
+    manual = (peers.ROOT / "docs" / "mobile.md").read_text("utf-8").replace("\\\n", "")
+    documented = re.search(r"pip install (ai-edge-litert .*)", manual)[1].split()
+    assert documented == [package for step in peers.INSTALLS["device"] for package in step]
+
+
+def test_a_device_without_tensorflow_runs_tflite(on_device, model, photos, tmp_path):
+    done = on_device("detect", model, photos[0], "--json", "--out", tmp_path, "--save", "yolo")
     assert (done.returncode, done.stderr) == (0, "")
     assert (
         json.loads(done.stdout)["detections"][0]["name"] == yolo.Detector(model)(photos[0]).names[0]

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.python.autograph.impl import api
 
 import keras_yolov3 as yolo
 from keras_yolov3.data.augmentation import Augmentation
@@ -52,7 +53,8 @@ def test_validation_sees_what_detection_sees(data, model):
 @pytest.mark.parametrize("form", ["single", "tuples", "ragged", "padded"])
 def test_a_users_own_dataset_gives_the_same_batches(data, model, form):
     expected = first(yolo.make_pipeline(data["val"], model))
-    found = first(yolo.make_pipeline(own_dataset(data["val"], form), model, augment=False))
+    own = own_dataset(data["val"], form)
+    found = first(yolo.make_pipeline(own, model, augment=False, multi_label=False))
     tf.nest.map_structure(np.testing.assert_array_equal, found, expected)
 
 
@@ -61,12 +63,57 @@ def test_a_users_own_dataset_gives_the_same_batches(data, model, form):
     [
         (lambda image, boxes, labels: (image / 255, boxes, labels), "pixels from 0 to 255"),
         (lambda image, boxes, labels: (image, boxes / 160, labels), "x1, y1, x2, y2 in pixels"),
+        (
+            lambda image, boxes, labels: (image, boxes / boxes.max() * 1.02, labels),
+            "bounding_box_format",
+        ),
+        (
+            lambda image, boxes, labels: (image, boxes[:, [1, 0, 3, 2]], labels),
+            "bounding_box_format",
+        ),
         (lambda image, boxes, labels: (image, boxes, labels + 3), "labels from 0 to 2"),
     ],
 )
 def test_a_users_wrong_units_are_refused(data, model, change, message):
     with pytest.raises(Exception, match=message):
         first(yolo.make_pipeline(own_dataset(data["val"], "single", change), model))
+
+
+@pytest.mark.parametrize("name", ["yxyx", "xywh", "center_xywh", "rel_xyxy", "rel_yxyx"])
+@pytest.mark.parametrize("form", ["single", "ragged", "padded"])
+def test_boxes_may_be_in_any_of_keras_formats(data, model, name, form):
+    def change(image, boxes, labels):
+        low, high = boxes[:, :2], boxes[:, 2:]
+        boxes = {
+            "xywh": np.hstack([low, high - low]),
+            "center_xywh": np.hstack([(low + high) / 2, high - low]),
+        }.get(name, boxes)
+        boxes = boxes / np.float32([160, 120] * 2) if "rel" in name else boxes
+        return image, boxes[:, [1, 0, 3, 2]] if "yxyx" in name else boxes, labels
+
+    own = own_dataset(data["val"], form, change)
+    _, found = first(yolo.make_pipeline(own, model, bounding_box_format=name, augment=False))
+    _, expected = first(yolo.make_pipeline(data["val"], model))
+    np.testing.assert_allclose(found["boxes"], expected["boxes"], atol=1e-3)
+
+
+def test_a_users_own_validation_data_is_not_augmented(data):
+    model, own = small_model(data.class_names, size=64), own_dataset(data["val"], "single")
+    model.compile(run_eagerly=True)
+    default, plain = (yolo.make_pipeline(own, model, augment=a) for a in (None, False))
+    logs = model.fit(default, validation_data=default, verbose=0).history
+    expected = pytest.approx(model.evaluate(plain, verbose=0, return_dict=True)["loss"])
+    assert logs["val_loss"][0] == expected
+    assert model.evaluate(default, verbose=0, return_dict=True)["loss"] == expected
+    with pytest.raises(yolo.InputError, match="augment=False"):
+        model.fit(default, validation_data=default.take(1))
+
+
+def test_autograph_is_left_nothing_to_complain_of(data, model, monkeypatch):
+    own, asked = own_dataset(data["val"], "single"), []
+    monkeypatch.setattr(api, "_convert_actual", lambda entity, _: asked.append(entity) or entity)
+    first(yolo.make_pipeline(own, model))
+    assert not asked
 
 
 def test_classes_are_matched_by_name(data, model):

@@ -1,4 +1,7 @@
 import gc
+import multiprocessing
+import pickle
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
@@ -55,6 +58,34 @@ def test_threads_do_not_mix_their_results(detector, photos):
     with ThreadPoolExecutor(6) as pool:
         for found, alone in zip(pool.map(detector, photos * 8), expected, strict=True):
             np.testing.assert_allclose(found.boxes, alone.boxes, atol=1e-3)
+
+
+def test_one_made_from_a_file_pickles(detector, run, photos):
+    copy = pickle.loads(pickle.dumps(detector))
+    assert_same(rows(copy(photos[0])), rows(detector(photos[0])), 1e-3, 1e-5)
+    with pytest.raises(yolo.InputError, match="made from a file"):
+        pickle.dumps(yolo.Detector(yolo.load_model(run)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.parametrize("pickled", [False, True])
+def test_a_forked_worker_detects_or_says_why_not(detector, photos, pickled, request):
+    expected, fork = detector(photos[0]).names, multiprocessing.get_context("fork")
+    results = fork.Queue()
+
+    def work():
+        try:
+            own = pickle.loads(pickle.dumps(detector)) if pickled else detector
+            results.put(own(photos[0]).names)
+        except yolo.InputError as error:
+            results.put(str(error))
+
+    (worker := fork.Process(target=work)).start()
+    try:
+        result = results.get(timeout=20)
+    finally:
+        worker.kill()
+    assert result == expected if "tflite" in request.node.name else '"spawn"' in result
 
 
 def test_a_thousand_sizes_take_no_more_memory(detector):

@@ -112,17 +112,39 @@ def test_jax_takes_the_same_training_steps(need, eight, tmp_path):
     np.savez(tmp_path / "batch.npz", images=images, **targets)
     model.compile(keras.optimizers.SGD(0.01))
     expected = model.fit(images, targets, epochs=3, verbose=0).history["loss"]
-    found = python(
+    found, variance, errors = python(
         "import sys, json, keras, numpy, keras_yolov3 as yolo\n"
         "model, batch = yolo.load_model(sys.argv[1]), dict(numpy.load(sys.argv[2]))\n"
         "model.compile(keras.optimizers.SGD(0.01))\n"
         "logs = model.fit(batch.pop('images'), batch, epochs=3, verbose=0).history\n"
-        "print(json.dumps(logs['loss']))",
-        *(tmp_path / "model.keras", tmp_path / "batch.npz"),
+        "errors = []\n"
+        "for job in lambda: yolo.Detector(model), lambda: yolo.train('data', sys.argv[3]):\n"
+        "    try: job()\n"
+        "    except yolo.InputError as error: errors.append(str(error))\n"
+        "variance = model.blocks()[0].norm.moving_variance.numpy().tolist()\n"
+        "print(json.dumps([logs['loss'], variance, errors]))",
+        *(tmp_path / "model.keras", tmp_path / "batch.npz", tmp_path / "run"),
         KERAS_BACKEND="jax",
     )
     assert expected[-1] < expected[0]
     assert found == pytest.approx(expected, rel=2e-3)
+    np.testing.assert_allclose(variance, model.blocks()[0].norm.moving_variance, rtol=1e-2)
+    assert ["this process uses jax" in error for error in errors] == [True, True]
+
+
+@pytest.mark.parametrize("policy", ["float32", "mixed_bfloat16", "mixed_float16"])
+def test_keras_loads_a_model_as_it_was_saved(eight, tmp_path, policy):
+    model = small_model(eight.class_names, size=32, dtype=policy)
+    model.freeze_backbone()
+    model.blocks()[13].norm.trainable = False
+    model.compile(keras.optimizers.Adam(1e-4), run_eagerly=True)
+    model.fit(yolo.make_pipeline(eight, model, 4), verbose=0)
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert loaded.blocks()[0].dtype_policy.name == policy
+    assert [v.path for v in loaded.trainable_weights] == [v.path for v in model.trainable_weights]
+    for saved, restored in zip(model.optimizer.variables, loaded.optimizer.variables, strict=True):
+        np.testing.assert_array_equal(saved, restored)
 
 
 def test_transfer_keeps_boxes_and_the_rows_of_classes_with_the_same_name(photos):

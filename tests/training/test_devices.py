@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -35,16 +36,21 @@ def alone(shapes, tmp_path_factory):
 
 
 def test_two_devices_take_one_devices_step_and_reach_its_loss(alone, shapes, tmp_path):
+    begun = shutil.copytree(Path(__file__).parents[1] / "stored" / "v1" / "run", tmp_path / "begun")
+    before = final_loss(begun)
     command = [
         sys.executable,
         Path(__file__).with_name("two_devices.py"),
         shapes,
         tmp_path,
         alone / "recipe.yaml",
+        begun,
     ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr[-3000:]
     assert float(done.stdout) < 1e-4
+    assert before != final_loss(begun) == pytest.approx(before, rel=0.2)
+    assert "Training diverged in epoch 1" in done.stderr
     assert final_loss(tmp_path) == pytest.approx(final_loss(alone), rel=0.1)
 
 

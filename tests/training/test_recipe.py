@@ -49,6 +49,8 @@ def test_the_paper_config_is_the_papers_loss():
         ("loss: {box_wieght: 1}", "Did you mean 'box_weight'"),
         ("augmentation: {flip: 2}", "augmentation.flip"),
         ("lr: fast", "lr"),
+        ("minutes: 1:30", "minutes"),
+        ("epochs: 3\nepochs: 4", "epochs is given twice"),
         ("lr: [", "not valid YAML"),
         ("lr: !!python/name:os.system", "not valid YAML"),
         ("format_version: 99", "Upgrade"),
@@ -67,6 +69,39 @@ def test_numbers_as_people_type_them(tmp_path):
     assert yolo.Recipe.from_file(tmp_path / "r.yaml") == yolo.Recipe(
         lr=0.001, size="320x416", loss={"box_weight": 5}
     )
+
+
+def test_values_mean_what_they_look_like(tmp_path):
+    text = "epochs: 010\nmodel: 2024-13-45\nwarmup: .5\nseed: 1_000\nmulti_label: no\ncfg: null"
+    (tmp_path / "r.yaml").write_text(text)
+    recipe = yolo.Recipe(epochs=10, model="2024-13-45", warmup=0.5, seed=1000, multi_label=False)
+    assert yolo.Recipe.from_file(tmp_path / "r.yaml") == recipe
+
+
+@pytest.mark.parametrize("name", ["2024", "1e3", "010", "09", "1:30", "no", "null"])
+def test_text_that_looks_like_something_else_comes_back(tmp_path, name):
+    (tmp_path / "r.yaml").write_text(yolo.Recipe(model=name, lr=1e-7).to_yaml())
+    assert yolo.Recipe.from_file(tmp_path / "r.yaml") == yolo.Recipe(model=name, lr=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "peak", "expected"),
+    [(1e-5, None, 1e-5), (1e-3, None, 1e-3), ("adam", None, 2e-3), (1e-5, 0.01, 0.01)],
+)
+def test_a_rate_that_the_user_set_is_the_peak(shapes, optimizer, peak, expected):
+    split = yolo.load_dataset(shapes)["val"]
+    model, rates = small_model(split.class_names, size=32), []
+    optimizer = optimizer if optimizer == "adam" else keras.optimizers.Adam(optimizer)
+    model.compile(optimizer, run_eagerly=True)
+    own = float(model.optimizer.learning_rate)
+    note = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: rates.append(float(model.optimizer.learning_rate))
+    )
+    for _ in range(2):
+        schedule = yolo.Schedule(peak) if peak else yolo.Schedule()
+        model.fit(yolo.make_pipeline(split, model, 6), callbacks=[schedule, note], verbose=0)
+    assert rates == pytest.approx([expected * 0.51, expected * 0.02] * 2)
+    assert float(model.optimizer.learning_rate) == own
 
 
 def test_the_schedules():
@@ -118,6 +153,7 @@ def test_defaults_follow_the_length_of_the_run(shapes, photos, given, expected):
 def test_a_model_that_already_finds_the_objects_is_tuned_gently(run, shapes, trained, lr, boost):
     data = yolo.load_dataset(shapes)
     model = yolo.load_model(run) if trained else small_model(data.class_names)
-    recipe = yolo.Recipe(model="old.keras", epochs=1)
-    recipe = settled(recipe, model, data, tf.distribute.get_strategy())
-    assert (recipe.lr, recipe.output_boost) == (lr, boost)
+    recipe, strategy = yolo.Recipe(model="old.keras", epochs=1), tf.distribute.get_strategy()
+    default = settled(recipe, model, data, strategy)
+    assert (default.lr, default.output_boost) == (lr, boost)
+    assert settled(recipe.changed(lr=lr), model, data, strategy) == default

@@ -90,7 +90,7 @@ def test_a_run_killed_at_a_random_moment_resumes_to_the_same_end(shapes, tmp_pat
         assert [row[key] for row in log(killed)] == pytest.approx(
             [row[key] for row in log(whole)], rel=1e-3
         )
-    assert not list(killed.glob(".*"))
+    assert not list(killed.glob(".partial*"))
 
 
 def test_divergence_stops_the_run_and_keeps_the_last_good_model(shapes, tmp_path, monkeypatch):

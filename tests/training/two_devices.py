@@ -1,4 +1,7 @@
-"""Trains on two logical CPUs: `data folder`. Prints how far a step is from one device's."""
+"""Trains on two logical CPUs: `data out recipe run-to-resume`.
+
+It prints how far a step is from one device's.
+"""
 
 import sys
 
@@ -31,3 +34,17 @@ print(np.abs(steps[0] - steps[1]).max() / np.abs(steps[0][1:]).max())
 
 with two.scope():
     yolo.train(data, sys.argv[2], config=sys.argv[3])
+
+    yolo.train(data, sys.argv[4], resume=True)
+
+    try:
+        yolo.train(
+            data,
+            f"{sys.argv[2]}/diverged",
+            config=sys.argv[3],
+            lr=1e9,
+            optimizer="sgd",
+            output_boost=1,
+        )
+    except yolo.InputError as error:
+        print(error, file=sys.stderr)

@@ -1,6 +1,7 @@
 """Class lists: names files, and the `names` of a YOLO `data.yaml`."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -20,6 +21,7 @@ from keras_yolov3.reading import (
 
 YAML_SUFFIXES = (".yaml", ".yml")
 YAML_MARK = LINE_START + rb"names\W{0,16}:"
+_RECIPE_MARK = rb"^format_version:"
 _NAMES_FILE = re.compile(r".*\.(names|labels)|(.*_)?(classes|labels|names)\.txt", re.IGNORECASE)
 
 
@@ -68,15 +70,24 @@ def numbered_classes(source: Source) -> dict[int, str]:
     """The class list of a format that gives only numbers: in the dataset, or just above it."""
     above = (sorted(filter(Path.is_file, p.glob("[!.]*"))) for p in source.root.parents[:2])
     for files in chain([source.tree], above):
-        if lists := list(filter(_is_class_list, files)):
-            names = read_names(lists[0])
-            if other := next((file for file in lists if read_names(file) != names), None):
-                raise InputError(f"{lists[0]} and {other} list different classes. Keep just one.")
-            return names
+        if file := class_list_in(files):
+            return read_names(file)
     raise InputError(
         f"The labels in {source.path} give classes by number, but no file names them. "
         "Add a classes.txt with one name on each line."
     )
+
+
+def class_list_in(files: Iterable[Path]) -> Path | None:
+    """The class list among some files. If there are several, they must agree."""
+    lists = list(filter(_is_class_list, files))
+    if other := next((file for file in lists if read_names(file) != read_names(lists[0])), None):
+        raise InputError(f"{lists[0]} and {other} list different classes. Keep just one.")
+    return lists[0] if lists else None
+
+
+def has_list_name(path: Path) -> bool:
+    return bool(_NAMES_FILE.fullmatch(path.name))
 
 
 def class_name(number: str, classes: dict[int, str]) -> str:
@@ -89,6 +100,6 @@ def class_name(number: str, classes: dict[int, str]) -> str:
 
 def _is_class_list(path: Path) -> bool:
     if path.suffix.lower() in YAML_SUFFIXES:
-        return opens_with(path, YAML_MARK)
+        return opens_with(path, YAML_MARK) and not opens_with(path, _RECIPE_MARK)
     # `train_labels.txt` may as well hold annotations.
-    return bool(_NAMES_FILE.fullmatch(path.name)) and not opens_with(path, rb"\d,\d+,\d")
+    return has_list_name(path) and not opens_with(path, rb"\d,\d+,\d")

@@ -19,6 +19,7 @@ from keras_yolov3.reading import opens_with
 log = logging.getLogger(__name__)
 
 IMAGE_FOLDERS = ("images", "jpegimages")
+_LABEL_FOLDERS = ("annotations", "labels")
 _SPLIT = re.compile(
     r"(?<![a-z])(?:(train)(?:ing|val)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])"
 )
@@ -133,6 +134,20 @@ class Source:
         image = self.find_image(reference, file)
         splits = {self.split_of(path.parent) for path in (file, image or file)}
         return image if len(splits - {None}) < 2 else None
+
+    def folders(self, images: Iterable[Path]) -> list[Path]:
+        """The folders that a dataset with these images lives in.
+
+        That of an index file is one only if it holds images too, as a project's own need not.
+        """
+        homes = {image.parent for image in images}
+        if self.path.is_dir() or any(home.is_relative_to(self.root) for home in homes):
+            homes.add(self.root)
+        above, depth = self.root.parent, len(self.root.parent.parts)
+        beside = {home.parts[depth].lower() for home in homes if above in home.parents}
+        if self.root.name.lower() in _LABEL_FOLDERS and not beside.isdisjoint(IMAGE_FOLDERS):
+            homes.add(above)
+        return sorted(home for home in homes if homes.isdisjoint(home.parents))
 
     def _likeness(self, image: Path, reference: str, file: Path) -> tuple[int, ...]:
         written, actual = name_key(reference).split("/"), name_key(image.as_posix()).split("/")

@@ -54,6 +54,11 @@ def find(source: Source) -> list[Path]:
     )
 
 
+def is_label_file(path: Path) -> bool:
+    """Whether a text file has rows of boxes."""
+    return opens_with(path, _ROW)
+
+
 def read(files: list[Path], source: Source, notes: Annotations) -> None:
     if files[0].suffix.lower() == ".txt":
         index = _Index(class_lists.numbered_classes(source), [], [])
@@ -183,7 +188,7 @@ def _unindexed(
     texts = (file for file in source.tree if file.suffix.lower() == ".txt")
     skipped = {file.parent for file in used if file}
     for file in texts:
-        if (folder := file.parent) not in skipped and opens_with(file, _ROW):
+        if (folder := file.parent) not in skipped and is_label_file(file):
             skipped.add(folder)
             split = source.split_of(folder) or "train"
             if not named or split not in {*named, "train"}:
