@@ -12,7 +12,14 @@ _PACKAGES = {
 
 
 class InputError(ValueError):
-    """A file or value cannot be used. The message says what was expected, what came and where."""
+    """A file or value cannot be used. The message says what was expected, what came and where.
+
+    Example:
+        >>> try:
+        ...     yolo.load_dataset("nowhere")
+        ... except yolo.InputError as error:
+        ...     message = str(error)
+    """
 
 
 def suggestion(word: object, choices: Iterable[str]) -> str:

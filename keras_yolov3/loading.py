@@ -3,13 +3,14 @@
 import json
 import os
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from keras_yolov3.darknet.presets import PRESETS, fetch
 from keras_yolov3.errors import InputError, refuse, suggestion
-from keras_yolov3.geometry.resize import ResizeMode
-from keras_yolov3.reading import Location
+from keras_yolov3.files.text import Location
+from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
 
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 def load_model(
     model: "Location | YOLOv3",
     *,
+    class_names: Sequence[str] | None = None,
+    size: int | str | Size | None = None,
     cfg: Location | None = None,
     names: Location | None = None,
     resize: ResizeMode | None = None,
@@ -25,9 +28,21 @@ def load_model(
     """Open a `.keras` file, a Darknet `.weights` file or a preset such as `yolov3-coco`.
 
     Args:
+        class_names: Makes the model ready to be fine-tuned on these classes. It keeps all that it
+            has learnt of boxes and objects, and of the classes that have the same names.
+        size: Overrides the input's size: height and width, or one number for a square.
         cfg: The cfg of Darknet weights, if it is not the one beside them.
         names: Likewise their class names.
-        resize: Overrides how the model resizes photos. A model that is passed in is copied.
+        resize: Overrides how the model resizes photos.
+
+    Returns:
+        The model. A `YOLOv3` that is passed in is copied if anything is to change.
+
+    Raises:
+        InputError: If the file is damaged, is not ours, or cannot be downloaded.
+
+    Example:
+        >>> model = yolo.load_model("run/model.keras", class_names=["disc", "ring"])
     """
     if isinstance(model, str | os.PathLike):
         path = model_path(model)
@@ -47,11 +62,16 @@ def load_model(
         raise InputError(f"Expected a YOLOv3 model or a path, got {type(model).__name__}.")
     else:
         refuse("the model is loaded already", cfg=cfg, names=names)
-        if resize:
+        if (resize or size) and class_names is None:
             original, model = model, model.from_config(model.get_config())
             model.copy_weights(original)
-    if resize:
-        model.spec = model.spec.changed(resize=resize)
+    size = None if size is None else parse_size(size, model.plan.stride)
+    if class_names is not None:
+        from keras_yolov3.model.transfer import for_classes
+
+        model = for_classes(model, class_names)
+    if resize or size:
+        model.spec = model.spec.changed(resize=resize, size=size)
     return model
 
 
@@ -71,8 +91,7 @@ def model_path(model: Location) -> Path:
     raise InputError(f"There is no model at {path}. {hint}".strip())
 
 
-def _load_keras(path: Path) -> "YOLOv3":
-    """Nothing in the file is run: only its plan, its spec and its weights are read."""
+def read_keras_config(path: Path) -> dict:
     try:
         with zipfile.ZipFile(path) as archive:
             stored = json.loads(archive.read("config.json"))
@@ -81,11 +100,16 @@ def _load_keras(path: Path) -> "YOLOv3":
         raise InputError(f"{path} is cut off, or is not a .keras file.") from None
     if not is_ours:
         raise InputError(f"{path} holds a Keras model, but not a YOLOv3 from this package.")
+    return stored.get("config", {})
 
+
+def _load_keras(path: Path) -> "YOLOv3":
+    """Nothing in the file is run: only its plan, its spec and its weights are read."""
+    config = read_keras_config(path)
     from keras_yolov3.model import YOLOv3
 
     try:
-        model = YOLOv3.from_config(stored["config"])
+        model = YOLOv3.from_config(config)
         model.load_weights(path)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

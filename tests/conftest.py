@@ -8,9 +8,9 @@ import pytest
 from hypothesis import settings
 
 import keras_yolov3 as yolo
+from keras_yolov3.acceleration.hardware import uses_onednn
 from keras_yolov3.cli.main import main
-from keras_yolov3.data.shapes import write_shapes
-from keras_yolov3.hardware import uses_onednn
+from keras_yolov3.datasets.shapes import write_shapes
 from tools import peers
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

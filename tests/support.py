@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 import keras_yolov3 as yolo
-from keras_yolov3.data.dataset import Sample
+from keras_yolov3.datasets.dataset import Sample
 
 
 def small_model(names=("a", "b", "c"), **options):

@@ -39,6 +39,7 @@ def test_another_resize_mode_is_given_to_a_copy(given):
 REFUSED = {
     "sample_weight": lambda g: g.model.fit(g.batches.map(lambda x, y: (x, y, tf.ones(8)))),
     "class_weight": lambda g: g.model.fit(g.batches, class_weight={0: 2.0}),
+    "batch_size": lambda g: g.model.fit(g.batches, batch_size=2),
     "loss_weights": lambda g: small_model().compile(loss_weights=[1, 2]),
     "width": lambda g: yolo.YOLOv3(["a"], g.model.plan, 0.5, anchors=g.model.anchors),
     "cfg": lambda g: yolo.load_model(g.model, cfg="other.cfg"),

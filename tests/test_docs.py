@@ -3,10 +3,12 @@
 import re
 import shlex
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+import keras_yolov3 as yolo
 from keras_yolov3.cli.main import make_parser
 from tests.support import examples
 
@@ -29,8 +31,30 @@ def test_the_python_examples(page, result, run, shapes, photos, tmp_path, monkey
     Path("run").symlink_to(run)
     shutil.copy(photos[0], "photo.jpg")
     (code,), names = examples(page), {}
+    code = code.replace('"yolov3-tiny-coco"', '"run/model.keras"')
     exec(code.replace("epochs=30", "epochs=1").replace("size=416", "size=64"), names)
     assert list(names[result].class_names) == ["disc", "square", "triangle"]
+
+
+def test_the_worked_example_has_the_products_numbers():
+    (code,), names = examples("docs/how-it-works.md"), {}
+    exec(code, names)
+    page = (ROOT / "docs" / "how-it-works.md").read_text("utf-8")
+    assert f"predictor {int(names['targets']['predictors'][0, 0])}" in page
+    for term in "box", "objectness", "class":
+        assert f"| {names['logs'][f'{term}_loss']:.3f} |" in page
+
+
+def test_the_notebook(need, run, shapes, tmp_path):
+    need(find_spec("nbclient") and find_spec("ipykernel"), "nbclient and ipykernel")
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(ROOT / "examples" / "photos_to_tflite.ipynb", 4)
+    notebook.cells[1].source += f"\nPHOTOS, START, EPOCHS = {str(shapes)!r}, {str(run)!r}, 2"
+    nbclient.execute(notebook, cwd=tmp_path, timeout=300)
+    assert "image/png" in notebook.cells[-1].outputs[-1].data
+    assert yolo.evaluate(tmp_path / "model.tflite", shapes).ap50 > 0.5
 
 
 def test_the_commands_parse():

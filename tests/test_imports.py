@@ -4,19 +4,24 @@ from pathlib import Path
 import keras_yolov3
 
 ORDER = [
-    *["errors", "hardware", "progress", "reading", "files", "class_names"],
-    *["geometry", "images", "spec", "architecture", "model", "darknet", "loading", "data"],
-    *["inference", "inspection", "evaluation", "deploy", "training", "demo", "cli", "__main__"],
+    *["errors", "progress", "acceleration.hardware", "geometry", "files", "architecture"],
+    *["acceleration", "model", "acceleration.folding", "darknet", "formats", "loading", "datasets"],
+    *["pipeline", "inference", "inspection", "evaluation", "deploy", "training", "cli"],
+    *["__init__", "__main__"],
 ]
+
+
+def rank(parts):
+    return ORDER.index(name if (name := ".".join(parts[:2])) in ORDER else parts[0])
 
 
 def test_imports_point_one_way():
     package = Path(keras_yolov3.__file__).parent
     imports = {
-        (path.relative_to(package).parts[0].removesuffix(".py"), node.module.split(".")[1])
+        (path.relative_to(package).with_suffix("").parts, tuple(node.module.split(".")[1:]))
         for path in package.rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("keras_yolov3.")
     }
-    assert ("training", "model") in imports
-    assert not [pair for pair in imports if ORDER.index(pair[0]) < ORDER.index(pair[1])]
+    assert (("training", "train"), ("model",)) in imports
+    assert not [pair for pair in imports if rank(pair[0]) < rank(pair[1])]

@@ -44,10 +44,10 @@ MUTATIONS = {
         "model/test_loss.py",
     ),
     "lose the loser of a predictor": (
-        "data/targets.py",
+        "pipeline/targets.py",
         "won, spare)",
         "won, won)",
-        "data/test_targets.py",
+        "pipeline/test_targets.py",
     ),
     "suppress across classes": (
         "model/suppression.py",
@@ -56,10 +56,10 @@ MUTATIONS = {
         "model/test_suppression.py",
     ),
     "mirror pixels but not boxes": (
-        "data/augmentation.py",
+        "pipeline/augmentation.py",
         "reshape(-1, 2, 2) * zoom",
         "reshape(-1, 2, 2) * abs(zoom)",
-        "data/test_augmentation.py",
+        "pipeline/test_augmentation.py",
     ),
     "forget the letterbox's margin": (
         "geometry/resize.py",

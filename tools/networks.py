@@ -6,7 +6,7 @@ import numpy as np
 from keras import tree
 
 from keras_yolov3.architecture.plan import Shortcut
-from keras_yolov3.images import read_input
+from keras_yolov3.files.images import read_input
 from keras_yolov3.model import YOLOv3
 
 DARKNET = Path("/usr/share/darknet")

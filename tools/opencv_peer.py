@@ -5,10 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+RawDetections = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def suppressed(boxes: np.ndarray, scores: np.ndarray, threshold: float) -> Rows:
+def suppressed(boxes: np.ndarray, scores: np.ndarray, threshold: float) -> RawDetections:
     """OpenCV's per-class NMS over `[N, 4]` centres and shapes and `[N, C]` scores, as corners."""
     rows, labels = np.nonzero(scores > threshold)
     corner, shape, scores = (
@@ -36,7 +36,7 @@ class OpenCVDetector:
         self.net.setInput(cv2.dnn.blobFromImage(bgr, 1 / 255, self.size[::-1], swapRB=True))
         return list(self.net.forward(layers or self.net.getUnconnectedOutLayersNames()))
 
-    def __call__(self, photo: Path) -> Rows:
+    def __call__(self, photo: Path) -> RawDetections:
         bgr = cv2.imread(str(photo))
         assert bgr is not None, f"OpenCV cannot read {photo}"
         rows, extent = np.concatenate(self.forward(bgr)), np.array(bgr.shape[1::-1] * 2)

@@ -27,6 +27,7 @@ INSTALLS: dict[str, list[list[str]]] = {
     "serving": [["tensorflow-cpu==2.20.*"], ["--no-deps", "tensorflow-serving-api==2.20.*"]],
     "openvino": [["openvino", "nncf", "opencv-python-headless"]],
     "torch": [["torch", "torchvision", "ultralytics"]],
+    "oldest": [["tensorflow==2.21.0", "keras==3.13.2", "-r", str(ROOT / "pyproject.toml")]],
     "gpu": [["ai-edge-litert", "numpy"]],
     "web": [],
 }
@@ -43,7 +44,7 @@ _CORTEX_A76 = {
 def find(name: str) -> Path | None:
     """The peer's Python, if it is installed."""
     record = HOME / name / "installed"
-    current = record.exists() and record.read_text() == str(INSTALLS.get(name))
+    current = record.exists() and record.read_text() == _recipe(name)
     return HOME / name / "bin" / "python" if current else None
 
 
@@ -59,8 +60,13 @@ def install(name: str) -> Path:
             _run("micromamba", "create", "-qyp", folder / "mesa", "conda-forge::mesa-lavapipe")
         if name == "web":
             _run("npm", "install", "--silent", "--prefix", folder, "@litertjs/core@2")
-        (folder / "installed").write_text(str(INSTALLS.get(name)))
+        (folder / "installed").write_text(_recipe(name))
     return folder / "bin" / "python"
+
+
+def _recipe(name: str) -> str:
+    """What a peer is made of, so that it is installed again when that changes."""
+    return str(INSTALLS.get(name)).replace(str(ROOT), "")
 
 
 def _environment(folder: Path, installs: list[list[str]]) -> None:

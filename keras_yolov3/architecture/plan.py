@@ -79,6 +79,13 @@ class Plan(msgspec.Struct, frozen=True):
     layers: tuple[Layer, ...]
     channels: int = 3
     """1 for a network that looks at greyscale."""
+    backbone_length: int = 0
+    """How many of the first layers are the backbone. Where nobody says, it is worked out."""
+
+    def __post_init__(self) -> None:
+        if not self.backbone_length and self.yolos:
+            length = _likely_backbone(self.layers, min(self.yolos))
+            msgspec.structs.force_setattr(self, "backbone_length", length)
 
     def features(self) -> list[Feature]:
         """Each layer's output. One more stands last, so that index −1 is the image."""
@@ -101,13 +108,18 @@ class Plan(msgspec.Struct, frozen=True):
         return int(max(32, *(feature.stride for feature in self.features())))
 
     @property
-    def backbone_length(self) -> int:
-        """The backbone ends with its last shortcut or, with none, where the heads part ways."""
-        first = min(self.yolos)
-        if shortcuts := [i for i in range(first) if isinstance(self.layers[i], Shortcut)]:
-            return shortcuts[-1] + 1
-        routes = [layer for layer in self.layers[first:] if isinstance(layer, Route)]
-        return min(routes[0].sources) if routes else first - 1
+    def outputs(self) -> list[int]:
+        """The convolution that gives each head's logits."""
+        return [index - 1 for index in self.yolos]
+
+    @property
+    def backbone_outputs(self) -> list[int]:
+        """The layers of the backbone that the heads read, finest first."""
+        routes = (
+            layer for layer in self.layers[self.backbone_length :] if isinstance(layer, Route)
+        )
+        read = {self.backbone_length - 1, *(source for route in routes for source in route.sources)}
+        return sorted(index for index in read if index < self.backbone_length)
 
     def kernel_shapes(self) -> dict[int, tuple[int, int, int, int]]:
         """Height, width, inputs of a group and filters, for each convolution."""
@@ -122,15 +134,22 @@ class Plan(msgspec.Struct, frozen=True):
         layers = list(self.layers)
         for (i, yolo), mask in zip(self.yolos.items(), masks, strict=False):
             layers[i] = Yolo(mask, yolo.scale_xy)
-        return Plan(tuple(layers), self.channels)
+        return msgspec.structs.replace(self, layers=tuple(layers))
 
     def for_classes(self, count: int) -> "Plan":
         """The same network, with output convolutions for `count` classes."""
         layers = list(self.layers)
-        for i, yolo in self.yolos.items():
-            filters = len(yolo.mask) * (5 + count)
-            layers[i - 1] = msgspec.structs.replace(layers[i - 1], filters=filters)
-        return Plan(tuple(layers), self.channels)
+        for i, yolo in zip(self.outputs, self.yolos.values(), strict=True):
+            layers[i] = msgspec.structs.replace(layers[i], filters=len(yolo.mask) * (5 + count))
+        return msgspec.structs.replace(self, layers=tuple(layers))
+
+
+def _likely_backbone(layers: Sequence[Layer], first_head: int) -> int:
+    """For a cfg file: it ends with its last shortcut or, with none, where the heads part ways."""
+    if shortcuts := [i for i in range(first_head) if isinstance(layers[i], Shortcut)]:
+        return shortcuts[-1] + 1
+    routes = [layer for layer in layers[first_head:] if isinstance(layer, Route)]
+    return max(1, min(routes[0].sources) if routes else first_head - 1)
 
 
 def feature_after(layer: Layer, before: Feature, earlier: Sequence[Feature]) -> Feature:

@@ -16,13 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from keras_yolov3.data.sizing import box_shapes, input_size
-    from keras_yolov3.geometry.anchors import coverage, fit_anchors
+    from keras_yolov3.datasets.sizing import box_shapes, input_size
+    from keras_yolov3.geometry.anchors import cluster_shapes, coverage
 
     split = dataset_from(args.data, args)["train"]
     height, width = size = input_size(split, args.size)
     shapes, labels = box_shapes(split, size, "letterbox")
-    fitted = {k: fit_anchors(shapes, k, labels) for k in {args.k, *range(1, _CURVE + 1)}}
+    fitted = {k: cluster_shapes(shapes, k, labels) for k in {args.k, *range(1, _CURVE + 1)}}
     print(f"{args.k} anchors (width,height) for {len(shapes)} boxes at {height}x{width}:")
     print("  ".join(f"{w:g},{h:g}" for w, h in fitted[args.k]))
     print("\n  k  mean IoU  recall")

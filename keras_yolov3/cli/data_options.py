@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from keras_yolov3.data.dataset import Dataset
+    from keras_yolov3.datasets.dataset import Dataset
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +21,6 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 def dataset_from(path: str | Path, args: argparse.Namespace) -> "Dataset":
     """Load a dataset as the options say. A bucket's URL must come as text: `Path` spoils it."""
-    from keras_yolov3.data.loading import load_dataset
+    from keras_yolov3.datasets.load import load_dataset
 
     return load_dataset(path, images=args.images, data_format=args.data_format)

@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from keras_yolov3.demo import demo
+    from keras_yolov3.training.demo import demo
 
     for result in demo(args.out, args.overwrite):
         print(result, flush=True)

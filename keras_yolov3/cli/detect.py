@@ -7,9 +7,9 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from keras_yolov3.architecture.spec import SHOW_SCORE
 from keras_yolov3.cli.model_options import add_model, model_options
 from keras_yolov3.errors import InputError
-from keras_yolov3.spec import SHOW_SCORE
 
 log = logging.getLogger(__name__)
 
@@ -55,11 +55,11 @@ def run(args: argparse.Namespace) -> None:
     from keras_yolov3.inference.writers import as_record, open_writers
     from keras_yolov3.loading import model_path
 
-    if args.save and not args.out:
-        raise InputError("--save needs a folder to write into. Name one with --out.")
+    if (args.save or args.overwrite) and not args.out:
+        raise InputError("--save and --overwrite need a folder to write into. Name one with --out.")
     sources = find_sources(args.sources, args.out)
     detector = Detector(args.model, args.score, classes=args.classes, **model_options(args))
-    failures = 0
+    failures = successes = 0
     with ExitStack() as stack:
         write = None
         if args.out:
@@ -72,6 +72,7 @@ def run(args: argparse.Namespace) -> None:
                 failures += 1
                 log.warning("Skipped: %s", found)
                 continue
+            successes += 1
             if write:
                 write(frame, found)
             if args.json:
@@ -79,5 +80,7 @@ def run(args: argparse.Namespace) -> None:
             else:
                 counts = ", ".join(f"{n} {name}" for name, n in Counter(found.names).most_common())
                 print(f"{frame}: {counts or 'nothing'}", flush=True)
+        if not successes:  # so earlier results are not replaced by empty ones
+            raise InputError(f"None of the {len(sources)} sources could be read.")
     if failures:
         raise InputError(f"{failures} of {len(sources)} sources could not be read.")

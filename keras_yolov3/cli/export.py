@@ -5,6 +5,7 @@ import argparse
 from keras_yolov3.cli.data_options import add_data_options, dataset_from
 from keras_yolov3.cli.model_options import add_model, model_options, picked
 from keras_yolov3.errors import InputError
+from keras_yolov3.formats import FORMATS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--format",
-        choices=["savedmodel", "tflite", "darknet"],
+        choices=list(FORMATS),
         help="needed unless --out is a .tflite",
     )
     add("--out", metavar="PATH", required=True, help="a .tflite file, or a folder for the others")

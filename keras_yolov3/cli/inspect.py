@@ -21,12 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from keras_yolov3.data.checks import check_images, missing_images
-    from keras_yolov3.data.loading import check_outside
+    from keras_yolov3.datasets.checks import check_images, missing_images
+    from keras_yolov3.datasets.load import check_outside
     from keras_yolov3.inspection.summary import as_json, as_text
 
-    if args.size and not args.out:
-        raise InputError("--size is the size of the pictures. Name a folder for them with --out.")
+    if (args.size or args.overwrite) and not args.out:
+        raise InputError("--size and --overwrite are for pictures. Name their folder with --out.")
     dataset = dataset_from(args.data, args)
     if args.out:
         check_outside(args.out, dataset)

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from keras_yolov3 import __version__
+from keras_yolov3.acceleration.hardware import prefer_onednn
 from keras_yolov3.cli import anchors, demo, detect, evaluate, export, inspect, records, train
 from keras_yolov3.cli.console import console
 from keras_yolov3.errors import InputError, missing_package
-from keras_yolov3.hardware import prefer_onednn
 
 COMMANDS = demo, inspect, anchors, train, evaluate, detect, export, records
 

@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from keras_yolov3.data.checks import check_images
-    from keras_yolov3.data.loading import check_outside
-    from keras_yolov3.data.records.writing import write_records
+    from keras_yolov3.datasets.checks import check_images
+    from keras_yolov3.datasets.load import check_outside
+    from keras_yolov3.datasets.records.writing import write_records
 
     if args.shard_mb < 1:
         raise InputError(f"Expected --shard-mb of 1 or more, got {args.shard_mb}.")

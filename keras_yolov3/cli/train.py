@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--config", metavar="F", help="a YAML recipe, which the other options override")
     add("--epochs", metavar="N", type=int, help="passes over the data (50)")
     add("--minutes", metavar="T", type=float, help="fit the whole schedule into this time")
+    add("--patience", metavar="N", type=int, help="stop after N epochs with no better val AP")
     add("--size", metavar="S", help="HEIGHTxWIDTH, or the long side alone (416)")
     add("--batch-size", metavar="N", type=int, help="over all devices (8 each; 4 in a short run)")
     add("--lr", metavar="X", type=float, help="the peak learning rate (0.002 or less)")
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     options = picked(args, "config", "resume", "overwrite", "images", "data_format")
     options |= picked(args, "model", "width", "weights", "cfg", "names", "resize", "size")
     options |= picked(
-        args, "epochs", "minutes", "batch_size", "lr", "freeze", "seed", "multi_label"
+        args, "epochs", "minutes", "patience", "batch_size", "lr", "freeze", "seed", "multi_label"
     )
     train(args.data, args.out, **options)
     for path in folder.model, folder.tflite, folder.report:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from keras_yolov3.architecture.class_names import label_lines
 from keras_yolov3.architecture.plan import (
     Conv,
     Dropout,
@@ -13,10 +14,9 @@ from keras_yolov3.architecture.plan import (
     Upsample,
     Yolo,
 )
-from keras_yolov3.class_names import label_lines
+from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.darknet.weights import write_weights
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.spec import Spec
 
 DARKNET_FILES = "model.weights", "model.cfg", "model.names"
 

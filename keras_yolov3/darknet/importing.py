@@ -4,14 +4,14 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from keras_yolov3.architecture.catalogue import COCO_ANCHORS, official_plan
+from keras_yolov3.architecture.official import COCO_ANCHORS, official_plan
 from keras_yolov3.darknet.cfg import Cfg, read_cfg
 from keras_yolov3.darknet.presets import COCO_NAMES, Preset, recognise
 from keras_yolov3.darknet.weights import check_whole, read_header, read_weights
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.text import MAX_SETTINGS_BYTES, read_lines
 from keras_yolov3.geometry.resize import ResizeMode
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.reading import MAX_SETTINGS_BYTES, read_lines
 
 log = logging.getLogger(__name__)
 

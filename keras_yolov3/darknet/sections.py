@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from keras_yolov3.errors import InputError, suggestion
-from keras_yolov3.reading import MAX_SETTINGS_BYTES, read_lines
+from keras_yolov3.files.text import MAX_SETTINGS_BYTES, read_lines
 
 Number = TypeVar("Number", int, float)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.geometry.overlap import pairwise_iou
-from keras_yolov3.inference.engine import Rows
-from keras_yolov3.spec import Spec
+from keras_yolov3.inference.engines.engine import RawDetections
 
 
 class Tolerance(NamedTuple):
@@ -79,7 +79,10 @@ def head_difference(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -
 
 
 def agreement(
-    first: Sequence[Rows], second: Sequence[Rows], spec: Spec, tolerance: Tolerance
+    first: Sequence[RawDetections],
+    second: Sequence[RawDetections],
+    spec: Spec,
+    tolerance: Tolerance,
 ) -> Agreement:
     """Look for each detection's partner on the other side: same class, place and score."""
     compared, distances = 0, []

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from keras_yolov3.acceleration.folding import Folded
 from keras_yolov3.architecture.plan import Conv, MaxPool, Plan, Route, Shortcut
-from keras_yolov3.model.folding import Folded
 
 _MAX_FACTOR = 32
 """A channel that was quiet in calibration may not be on other photos."""

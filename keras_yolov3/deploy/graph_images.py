@@ -1,15 +1,15 @@
-"""Decoding and resizing in the graph: the twin of `keras_yolov3.images`, held equal by tests."""
+"""Decoding and resizing in the graph: the twin of `files.images`, held equal by tests."""
 
 from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
+from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.deploy.containers import opaque_gif, unsigned_bytes
 from keras_yolov3.deploy.exif import read_orientation, upright
+from keras_yolov3.files.images import JPEG_HEADROOM, JPEG_REDUCTIONS, MAX_PIXELS
 from keras_yolov3.geometry.resize import FILL
-from keras_yolov3.images import JPEG_HEADROOM, JPEG_REDUCTIONS, MAX_PIXELS
-from keras_yolov3.spec import Spec
 
 
 def read_inputs(encoded: tf.Tensor, spec: Spec) -> tuple[tf.Tensor, tf.Tensor]:

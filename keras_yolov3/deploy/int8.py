@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
+from keras_yolov3.acceleration.folding import affine, folded_arrays
 from keras_yolov3.architecture.plan import Route, Shortcut
 from keras_yolov3.deploy.equalization import equalized
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.blocks import ACTIVATIONS
-from keras_yolov3.model.folding import affine, frozen
 from keras_yolov3.model.wiring import wire
 from keras_yolov3.progress import progress
 
@@ -36,15 +36,15 @@ class Int8Network:
     """A `Network` that rounds as int8 will. With `raw`, its heads are left as standard logits."""
 
     def __init__(self, model: YOLOv3, inputs: Sequence[np.ndarray], raw: bool) -> None:
-        self.plan, self.weights, self.inputs = model.plan, frozen(model), inputs
+        self.plan, self.weights, self.inputs = model.plan, folded_arrays(model), inputs
         self.in_float: set[int] = set()
         self._gains: dict[int, np.ndarray] = {}
-        for index in [] if raw else self.plan.yolos:
-            if self.plan.convs[index - 1].activation == "linear":
-                kernel, bias = self.weights[index - 1]
+        for index in [] if raw else self.plan.outputs:
+            if self.plan.convs[index].activation == "linear":
+                kernel, bias = self.weights[index]
                 is_box = np.arange(len(bias)) % (5 + len(model.class_names)) < 4
                 self._gains[index] = gain = np.where(is_box, _BOX_GAIN, 1).astype(np.float32)
-                self.weights[index - 1] = kernel * gain, bias * gain
+                self.weights[index] = kernel * gain, bias * gain
 
         extremes = self._extremes(inputs[::2])
         peaks = {i: np.abs(extremes[self._last_site(i)]).max(axis=(0, 1)) for i in self.weights}
@@ -85,7 +85,7 @@ class Int8Network:
         heads = wire(
             self.plan, pixels, {index: partial(block, index) for index in self.weights}, tap
         )
-        pairs = zip(self.plan.yolos, heads, strict=True)
+        pairs = zip(self.plan.outputs, heads, strict=True)
         return [head / self._gains[i] if i in self._gains else head for i, head in pairs]
 
     def _last_site(self, index: int) -> Site:
@@ -96,7 +96,7 @@ class Int8Network:
         index = site[0]
         if index not in self.in_float:
             return True
-        reader_in_float = index + 1 in self.in_float or index + 1 in self.plan.yolos
+        reader_in_float = index + 1 in self.in_float or index in self.plan.outputs
         return site == self._last_site(index) and not reader_in_float
 
     def _extremes(self, inputs: Sequence[np.ndarray]) -> dict[Site, np.ndarray]:
@@ -123,7 +123,7 @@ class Int8Network:
         """The typical photo's extremes, not the worst photo's: a rare peak may be clipped."""
         low = min(float(np.median(extremes.min(axis=(1, 2)))), 0.0)
         high = max(float(np.median(extremes.max(axis=(1, 2)))), 1e-3)
-        if site[0] + 1 in self.plan.yolos:
+        if site[0] in self.plan.outputs:
             return -_LOGIT_LIMIT, _LOGIT_LIMIT
         return low, high
 
@@ -140,7 +140,7 @@ class Int8Network:
         harm: dict[int, float] = defaultdict(float)
         rng = np.random.default_rng(0)
         for pair in rng.integers(len(self.inputs), size=(_SENSITIVITY_PHOTOS // 2, 2)):
-            pixels = np.stack([self.inputs[i] for i in pair])  # see `hardware.single_images_crawl`
+            pixels = np.stack([self.inputs[i] for i in pair])  # see `batch_of_one_is_slow`
             tensors: dict[Site, tf.Tensor] = {}
             with tf.GradientTape() as tape:
 

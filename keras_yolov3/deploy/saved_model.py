@@ -4,28 +4,60 @@ Only the network is left for a GPU. All around it is pinned to the CPU, so that 
 the kernels that the tests do.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 from google.protobuf.wrappers_pb2 import BytesValue
 
-from keras_yolov3.class_names import label_lines
+from keras_yolov3.acceleration.folding import folded_arrays, run_folded
+from keras_yolov3.architecture.class_names import label_lines
+from keras_yolov3.architecture.spec import Spec
+from keras_yolov3.deploy.checking import ExportReport
 from keras_yolov3.deploy.graph_images import inner_size, read_inputs, to_input, to_photo
+from keras_yolov3.deploy.job import Job
+from keras_yolov3.files.images import encode_photo
+from keras_yolov3.files.output import Output
 from keras_yolov3.geometry.resize import FILL
-from keras_yolov3.images import encode_photo
-from keras_yolov3.inference.engine import SPEC_FILE
-from keras_yolov3.inference.graphs import PIXELS_SIGNATURE
+from keras_yolov3.inference.engines.engine import SPEC_FILE, RawDetections
+from keras_yolov3.inference.engines.graphs import (
+    PIXELS_SIGNATURE,
+    SavedModelEngine,
+    unpadded,
+    versions,
+)
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.model.folding import frozen, run_folded
 from keras_yolov3.model.suppression import PaddedDetections, detect_batch
-from keras_yolov3.spec import Spec
 
 Outputs = dict[str, tf.Tensor]
 
 
+def targets(out: Path) -> list[Path]:
+    """The next version, so nothing is ever replaced."""
+    return [out / str(max(versions(out), default=0) + 1)]
+
+
+def write(job: Job, output: Output, paths: list[Path]) -> ExportReport:
+    with output.file(paths[0]) as draft:
+        try:
+            write_saved_model(job.model, job.spec, draft)
+        except tf.errors.OpError as error:
+            raise OSError(f"Could not write {paths[0]}: {error.message.rsplit('; ')[-1]}") from None
+        engine = SavedModelEngine(draft)
+
+        def from_bytes(inputs: Sequence[np.ndarray]) -> list[RawDetections]:
+            encoded = tf.constant([encode_photo(pixels, "PNG") for pixels in inputs])
+            return unpadded(engine.loaded.signatures["serving_default"](image_bytes=encoded))
+
+        def heads(inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+            return [head.numpy() for head in engine.loaded.network(np.stack(inputs))]
+
+        return job.checker.measure(draft, engine, heads, detect=from_bytes).required()
+
+
 def write_saved_model(model: YOLOv3, spec: Spec, folder: Path) -> None:
-    weights = frozen(model)
+    weights = folded_arrays(model)
 
     @tf.function(input_signature=[tf.TensorSpec([None, *spec.size, 3], tf.uint8)], autograph=False)
     def network(inputs: tf.Tensor) -> list[tf.Tensor]:

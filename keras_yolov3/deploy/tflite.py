@@ -1,61 +1,100 @@
-"""Conversion to TFLite: builtin ops, static shapes, one subgraph."""
+"""The writer of `.tflite` files."""
 
-import contextlib
-import io
+import logging
 from collections.abc import Sequence
-from typing import Literal
+from functools import partial
+from pathlib import Path
 
 import numpy as np
-import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from keras_yolov3.geometry.grid import Head
-from keras_yolov3.model.decoding import decode, flatten_heads
-from keras_yolov3.model.folding import Network
-from keras_yolov3.model.suppression import off_the_gpu, suppress
-from keras_yolov3.spec import Spec
+from keras_yolov3.acceleration.folding import Network, folded_arrays, run_folded
+from keras_yolov3.datasets.checks import sample_evenly
+from keras_yolov3.deploy.checking import ExportReport
+from keras_yolov3.deploy.int8 import CALIBRATION_PHOTOS, Int8Network
+from keras_yolov3.deploy.job import Job
+from keras_yolov3.deploy.tflite_graph import convert, head_name
+from keras_yolov3.deploy.tflite_metadata import write_tflite
+from keras_yolov3.files.images import read_input
+from keras_yolov3.files.output import Output
+from keras_yolov3.inference.engines.engine import RawDetections
+from keras_yolov3.inference.engines.graphs import unpadded
+from keras_yolov3.inference.engines.litert import LiteRTEngine
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.model.suppression import detect_batch
 
-Quantization = Literal["float16", "dynamic", "int8"]
+log = logging.getLogger(__name__)
+
+_INT8_BUDGET = 0.01
+"""The AP that int8 may cost before its most sensitive layers are left in float."""
+_FLOAT_SHARES = (0.0, 0.1, 0.25, 0.5)
 
 
-def head_name(index: int) -> str:
-    """What a head's tensor is called, whether it is an output or inside the file."""
-    return f"head_{index}"
+def targets(out: Path) -> list[Path]:
+    return [out]
 
 
-def convert(
-    network: Network, heads: Sequence[Head], spec: Spec, quantize: Quantization | None, raw: bool
-) -> bytes:
-    """For `int8`, the network must mark its own ranges, as `deploy.int8` does."""
+def write(job: Job, output: Output, paths: list[Path]) -> ExportReport:
+    with output.file(paths[0]) as draft:
+        if job.quantize == "int8":
+            return _write_int8(job, draft).required()
+        network = partial(run_folded, job.model.plan, folded_arrays(job.model))
+        return _write(job, network, draft).required()
 
-    def run(image: tf.Tensor) -> list[tf.Tensor]:
-        outputs = network(image)
-        return outputs if raw else _mobile_outputs(outputs, heads, spec)
 
-    # An integer network is traced on floats, and the converter then makes its input uint8.
-    image = tf.TensorSpec(
-        [1, *spec.size, 3], tf.float32 if quantize == "int8" else tf.uint8, "image"
+def _write(job: Job, network: Network, path: Path) -> ExportReport:
+    converted = convert(network, job.model.heads, job.spec, job.quantize, job.raw)
+    write_tflite(converted, job.spec, path, job.raw)
+    engine = _RawEngine(path, job.model) if job.raw else LiteRTEngine(path)
+    return job.checker.measure(path, engine, partial(_read_heads, path), job.quantize)
+
+
+def _write_int8(job: Job, path: Path) -> ExportReport:
+    assert job.calibration, "`export` has refused int8 without data"
+    samples = sample_evenly(job.calibration, CALIBRATION_PHOTOS)
+    inputs = [read_input(sample.photo, job.spec.size, job.spec.resize)[0] for sample in samples]
+    network = Int8Network(job.model, inputs, job.raw)
+    for share in _FLOAT_SHARES[: 1 if job.raw else None]:
+        if share:
+            count = network.spare_most_sensitive(share)
+            log.info("Trying again with the %d most sensitive convolutions in float.", count)
+        report = _write(job, network, path)
+        if report.ap_lost <= _INT8_BUDGET:
+            break
+        log.info("int8 costs %.1f points of AP.", 100 * report.ap_lost)
+    return report
+
+
+def _read_heads(path: Path, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    interpreter = Interpreter(
+        str(path),
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        experimental_preserve_all_tensors=True,
     )
-    function = tf.function(run, autograph=False).get_concrete_function(image)
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module())
-    if quantize:
-        converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    if quantize == "float16":
-        converter.target_spec.supported_types = [tf.float16]
-    if quantize == "int8":
-        converter.inference_input_type = tf.uint8
-        converter.inference_output_type = tf.int8 if raw else tf.float32
-    with contextlib.redirect_stdout(io.StringIO()):
-        return converter.convert()
+    interpreter.allocate_tensors()
+    tensors = {tensor["name"]: tensor for tensor in interpreter.get_tensor_details()}
+    heads = [tensors[head_name(i)] for i in range(len(tensors)) if head_name(i) in tensors]
+    found = []
+    for pixels in inputs:
+        interpreter.set_tensor(tensors["image"]["index"], pixels[None])
+        interpreter.invoke()
+        found.append([_dequantized(interpreter.get_tensor(head["index"]), head) for head in heads])
+    return [np.concatenate(head) for head in zip(*found, strict=True)]
 
 
-def _mobile_outputs(
-    outputs: Sequence[tf.Tensor], heads: Sequence[Head], spec: Spec
-) -> list[tf.Tensor]:
-    """Location as ymin, xmin, ymax, xmax in fractions of the input; category; score; count."""
-    # A GPU gets the network alone. In its float16, boxes would step by up to a pixel.
-    outputs = [off_the_gpu(output, head_name(i)) for i, output in enumerate(outputs)]
-    logits, table = flatten_heads(outputs, heads)
-    found = suppress(*decode(logits, table[None]), spec)
-    location = tf.gather(found.boxes, [1, 0, 3, 2], axis=1) / np.array(spec.size * 2, np.float32)
-    parts = tf.clip_by_value(location, 0, 1), found.labels, found.scores, found.num_detections
-    return [tf.expand_dims(tf.cast(part, tf.float32), 0) for part in parts]
+def _dequantized(values: np.ndarray, details: dict) -> np.ndarray:
+    scale, zero = details["quantization"]
+    return (values.astype(np.float32) - zero) * (scale or 1)
+
+
+class _RawEngine(LiteRTEngine):
+    """Finishes what a file that stops at the heads leaves undone."""
+
+    def __init__(self, path: Path, model: YOLOv3) -> None:
+        super().__init__(path, raw=True)
+        self.heads = model.heads
+
+    def __call__(self, inputs: Sequence[np.ndarray]) -> list[RawDetections]:
+        outputs = map(np.stack, zip(*map(self.outputs, inputs), strict=True))
+        heads = list(map(_dequantized, outputs, self.interpreter.get_output_details()))
+        return unpadded(detect_batch(heads, self.heads, self.spec)._asdict())

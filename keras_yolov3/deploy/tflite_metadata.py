@@ -12,13 +12,12 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
-from keras_yolov3.class_names import label_lines
-from keras_yolov3.deploy.tflite import head_name
-from keras_yolov3.inference.engine import SPEC_FILE
-from keras_yolov3.inference.litert import OUTPUT_NAMES
-from keras_yolov3.spec import Spec
+from keras_yolov3.architecture.class_names import label_lines
+from keras_yolov3.architecture.spec import Spec
+from keras_yolov3.deploy.tflite_graph import head_name
+from keras_yolov3.inference.engines.engine import SPEC_FILE
+from keras_yolov3.inference.engines.litert import LABELS_FILE, OUTPUT_NAMES
 
-_LABELS_FILE = "labels.txt"
 _FEATURE, _IMAGE, _BOUNDING_BOX = 1, 2, 3
 _RGB = _BOUNDARIES = _DESCRIPTIONS = 1
 _VALUE_LABELS = 3
@@ -41,7 +40,7 @@ def write_tflite(converted: bytes, spec: Spec, path: Path, raw: bool) -> None:
         model.metadata, model.buffers = [*(model.metadata or []), entry], [*model.buffers, buffer]
     path.write_bytes(flatbuffer_utils.convert_object_to_bytearray(model))
     with zipfile.ZipFile(path, "a") as archive:  # readers look for files in a zip at the end
-        archive.writestr(zipfile.ZipInfo(_LABELS_FILE), label_lines(spec.class_names))
+        archive.writestr(zipfile.ZipInfo(LABELS_FILE), label_lines(spec.class_names))
         archive.writestr(zipfile.ZipInfo(SPEC_FILE), spec.to_json())
 
 
@@ -53,7 +52,7 @@ def _detector_metadata(spec: Spec) -> bytes:
     sides = np.array([1, 0, 3, 2], np.uint32)  # where left, top, right and bottom are
     location = tensor(OUTPUT_NAMES[0], _BOUNDING_BOX, {0: sides, 1: np.uint8(_BOUNDARIES)})
     category, score, count = (tensor(name, _FEATURE, {}) for name in OUTPUT_NAMES[1:])
-    category[6] = [{0: _LABELS_FILE, 2: np.uint8(_VALUE_LABELS)}]
+    category[6] = [{0: LABELS_FILE, 2: np.uint8(_VALUE_LABELS)}]
     model = {
         0: "keras-yolov3",
         1: f"YOLOv3. Takes uint8 RGB, resized by {spec.resize}.",

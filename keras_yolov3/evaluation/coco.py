@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import hotcoco
 import numpy as np
 
-from keras_yolov3.data.dataset import Sample, Split
+from keras_yolov3.architecture.spec import KEEP_SCORE, MAX_DETECTIONS
+from keras_yolov3.datasets.dataset import Sample, Split
 from keras_yolov3.errors import InputError, listed
 from keras_yolov3.inference.detections import Detections, to_xywh
-from keras_yolov3.spec import KEEP_SCORE, MAX_DETECTIONS
 
 _OUT_OF_RANGE = 1e12
 """COCO ignores an object whose area is in none of its ranges, and whatever matches it."""

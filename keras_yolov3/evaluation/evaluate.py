@@ -1,22 +1,27 @@
 """`evaluate`: a model's accuracy on a split."""
 
 import logging
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from keras_yolov3.data.checks import with_images
-from keras_yolov3.data.dataset import Dataset, Split
-from keras_yolov3.data.loading import as_dataset
+from keras_yolov3.architecture.spec import KEEP_SCORE
+from keras_yolov3.datasets.checks import with_images
+from keras_yolov3.datasets.dataset import Dataset, Split
+from keras_yolov3.datasets.load import as_dataset
 from keras_yolov3.errors import InputError, refuse
 from keras_yolov3.evaluation.coco import Metrics, coco_metrics
+from keras_yolov3.files.text import Location
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.progress import progress
-from keras_yolov3.reading import Location
-from keras_yolov3.spec import KEEP_SCORE
 
 if TYPE_CHECKING:
+    import tensorflow as tf
+
     from keras_yolov3.model import YOLOv3
+    from keras_yolov3.pipeline.elements import BoxFormat
 
 
 log = logging.getLogger(__name__)
@@ -24,29 +29,55 @@ log = logging.getLogger(__name__)
 
 def evaluate(
     model: "Location | YOLOv3 | Detector",
-    data: Dataset | Split | Location,
+    data: "Dataset | Split | Location | tf.data.Dataset",
     split: str | None = None,
     *,
     images: Location | None = None,
     data_format: str | None = None,
+    bounding_box_format: "BoxFormat | None" = None,
     **detector_options: Any,
 ) -> Metrics:
     """COCO metrics of anything that `Detector` opens. Classes are matched by name.
 
     Args:
+        data: A dataset, its path, a split, or your own elements as `make_pipeline` takes them.
         split: Which of a dataset's splits. The default is `val`.
+        images, data_format: For a dataset's path, as in `load_dataset`.
+        bounding_box_format: That of your own boxes, as in `make_pipeline`.
         detector_options: Those of `Detector`. Whatever threshold a `Detector` reports at, its
             network is scored down to 0.005, unless `score` is given here.
+
+    Returns:
+        `ap`, `ap50`, `ap75` and more, over all classes and `per_class`. It prints as a table.
+
+    Raises:
+        InputError: If the split has no objects, or has a class that the model lacks.
+
+    Example:
+        >>> ap50 = yolo.evaluate("run/model.tflite", "photos", "test").ap50
     """
-    if isinstance(data, Split):
-        other = None if split == data.name else split
-        refuse("the data is one split already", split=other, images=images, data_format=data_format)
-    else:
+    if isinstance(data, Dataset | str | os.PathLike):
         data = with_images(as_dataset(data, images, data_format))[split or "val"]
+    else:
+        other = None if split == getattr(data, "name", None) else split
+        refuse("the data is one split already", split=other, images=images, data_format=data_format)
     detector = Detector(model, detector_options.pop("score", KEEP_SCORE), **detector_options)
-    scored, detections = detect_split(detector, data.relabelled(detector.class_names))
+    samples = as_split(data, detector.class_names, bounding_box_format)
+    scored, detections = detect_split(detector, samples)
     metrics = coco_metrics(scored, detections, detector.spec.max_detections)
     return replace(metrics, min_score=detector.spec.score)
+
+
+def as_split(
+    data: "Split | tf.data.Dataset", class_names: Sequence[str], box_format: "BoxFormat | None"
+) -> Split:
+    """A split or a user's own elements, as a split with a model's classes."""
+    if isinstance(data, Split):
+        refuse("a split knows its own boxes", bounding_box_format=box_format)
+        return data.relabelled(class_names)
+    from keras_yolov3.pipeline.streams import stream_split
+
+    return stream_split(data, box_format, class_names)
 
 
 def detect_split(detector: Detector, split: Split) -> tuple[Split, list[Detections]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keras_yolov3.data.dataset import Sample, Split
+from keras_yolov3.datasets.dataset import Sample, Split
 from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.inference.detections import Detections
 

@@ -1,1 +1,1 @@
-"""Writing results: whole or not at all, and never over what is not ours."""
+"""Reading text and images, and writing results whole and never over what is not ours."""

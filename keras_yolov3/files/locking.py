@@ -9,8 +9,8 @@ from pathlib import Path
 
 from keras_yolov3.errors import InputError
 
-DRAFTS_PREFIX = ".partial-"
-_DRAFTS = re.compile(re.escape(DRAFTS_PREFIX) + r"[a-z0-9_]{8}")
+DRAFTS_PREFIX = ".partial-keras-yolov3-"
+_DRAFTS = re.compile(re.escape(DRAFTS_PREFIX) + r"[0-9a-f]{8}")
 _PATIENCE = 0.3
 """Seconds to wait for a lock, which another command may hold just to sweep."""
 

@@ -33,7 +33,7 @@ def coverage(shapes: np.ndarray, anchors: np.ndarray) -> Coverage:
     return Coverage(float(best.mean()), float((best > 0.5).mean()))
 
 
-def fit_anchors(shapes: np.ndarray, k: int, labels: np.ndarray | None = None) -> np.ndarray:
+def cluster_shapes(shapes: np.ndarray, k: int, labels: np.ndarray | None = None) -> np.ndarray:
     """`[k, 2]` anchors in whole pixels, as Darknet's cfg has them, smallest first.
 
     With `[n]` labels every class has the same say, as it has in AP. Otherwise a common class takes
@@ -48,7 +48,8 @@ def fit_anchors(shapes: np.ndarray, k: int, labels: np.ndarray | None = None) ->
         weights /= np.bincount(labels)[labels].clip(min=_RARE)
     rng = np.random.default_rng(0)
     shapes = rng.choice(shapes.astype(np.float32), _SAMPLE, p=weights / weights.sum())
-    tries = [_refined(shapes, _spread(shapes, k, rng)) for _ in range(_RESTARTS)]
+    distinct, counts = np.unique(shapes, axis=0, return_counts=True)
+    tries = [_refined(distinct, counts, _spread(shapes, k, rng)) for _ in range(_RESTARTS)]
     best = max(tries, key=lambda anchors: coverage(shapes, anchors).mean_iou).round().clip(min=1)
     return best[best.prod(axis=1).argsort()]
 
@@ -66,12 +67,13 @@ def _spread(shapes: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     return anchors
 
 
-def _refined(shapes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+def _refined(shapes: np.ndarray, weights: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """Move each anchor to the geometric mean of its shapes, until none moves."""
+    logs = np.log(shapes.T) * weights
     for _ in range(_MAX_ROUNDS):
         nearest = shape_iou(shapes, anchors).argmax(axis=1)
-        counts = np.bincount(nearest, minlength=len(anchors))[:, None]
-        sums = np.column_stack([np.bincount(nearest, s, len(anchors)) for s in np.log(shapes.T)])
+        counts = np.bincount(nearest, weights, len(anchors))[:, None]
+        sums = np.column_stack([np.bincount(nearest, side, len(anchors)) for side in logs])
         moved = np.where(counts, np.exp(sums / counts.clip(min=1)), anchors).astype(np.float32)
         if np.allclose(moved, anchors, rtol=1e-3):
             break

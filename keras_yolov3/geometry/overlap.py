@@ -1,5 +1,6 @@
-"""Overlap of boxes in NumPy, for host code that must not load Keras."""
+"""Overlap and suppression of boxes in NumPy, for host code that must not load Keras."""
 
+import cv2
 import numpy as np
 
 
@@ -9,3 +10,10 @@ def pairwise_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     intersection = sides.clip(min=0).prod(axis=-1)
     area_a, area_b = ((x[:, 2:] - x[:, :2]).prod(axis=-1) for x in (a, b))
     return intersection / (area_a[:, None] + area_b - intersection).clip(min=1e-9)
+
+
+def survivors(boxes: np.ndarray, scores: np.ndarray, groups: np.ndarray, iou: float) -> np.ndarray:
+    """Greedy NMS within each group, by OpenCV: the indices of what is left, best first."""
+    xywh = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+    kept = cv2.dnn.NMSBoxesBatched(xywh.tolist(), scores.tolist(), groups.tolist(), 0, iou)
+    return np.array(kept, np.int64)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.images import Photo, read_photo
 from keras_yolov3.geometry.resize import Size
-from keras_yolov3.images import Photo, read_photo
 from keras_yolov3.inference.drawing import draw_boxes
 
 
@@ -18,7 +18,12 @@ def to_xywh(boxes: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Detections:
-    """The `n` objects found in one photo, best first. Index it as a NumPy array to filter it."""
+    """The `n` objects found in one photo, best first. Index it as a NumPy array to filter it.
+
+    Example:
+        >>> found = yolo.Detector("run/model.tflite")("photo.jpg")
+        >>> drawn = found[found.scores > 0.5].draw("photo.jpg")
+    """
 
     boxes: np.ndarray
     """`[n, 4]` float32: x1, y1, x2, y2 in the pixels of the upright photo."""

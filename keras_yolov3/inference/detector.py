@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
-from keras_yolov3.class_names import find_classes
+from keras_yolov3.acceleration.hardware import cores
+from keras_yolov3.architecture.class_names import find_classes
+from keras_yolov3.architecture.spec import KEEP_SCORE, SHOW_SCORE, Spec
 from keras_yolov3.errors import InputError, suggestion
+from keras_yolov3.files.images import Photo, read_input
+from keras_yolov3.files.text import Location
 from keras_yolov3.geometry.resize import Placement, ResizeMode, Size
-from keras_yolov3.hardware import cores
-from keras_yolov3.images import Photo, read_input
 from keras_yolov3.inference.detections import Detections
-from keras_yolov3.inference.engine import Engine, Rows
-from keras_yolov3.inference.opening import open_engine
+from keras_yolov3.inference.engines.engine import Engine, RawDetections
+from keras_yolov3.inference.engines.opening import open_engine
 from keras_yolov3.loading import model_path
-from keras_yolov3.reading import Location
-from keras_yolov3.spec import KEEP_SCORE, SHOW_SCORE
 
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
@@ -44,9 +44,18 @@ class Detector:
         resize: Overrides `letterbox` or `stretch`.
         cfg, names: For Darknet weights, as in `load_model`.
         threads: For a `.tflite` file. The default is all cores.
+
+    Raises:
+        InputError: If the model or a photo cannot be read, or an export has fixed an option.
+
+    Example:
+        >>> found = yolo.Detector("run/model.tflite")("photo.jpg")
+        >>> boxes, scores, names = found.boxes, found.scores, found.names
     """
 
+    spec: Spec
     _classes: Sequence[str] | None
+    _reopen: Callable[..., Engine] | None
 
     def __init__(
         self,
@@ -65,13 +74,15 @@ class Detector:
     ) -> None:
         if isinstance(model, Detector):
             classes = model._classes if classes is None else classes
-            model, resize = model.engine, resize or model.spec.resize
+            resize, reopen = resize or model.spec.resize, model._reopen
+            lower = reopen and score < min(model.engine.spec.score, KEEP_SCORE)
+            model = reopen(score=score) if reopen and lower else model.engine
         # The engine keeps low scores too, so that it can serve `evaluate` or another threshold.
         options: dict = {"score": min(score, KEEP_SCORE), "size": size, "threads": threads}
         options |= {"iou": iou, "max_detections": max_detections, "multi_label": multi_label}
         options |= {"cfg": cfg and Path(cfg).absolute(), "names": names and Path(names).absolute()}
         self.engine = open_engine(model, **options)
-        self._reopen: Callable[[], Engine] | None = None
+        self._reopen = None
         if isinstance(model, str | os.PathLike):
             self._reopen = partial(open_engine, model_path(model).absolute(), **options)
 
@@ -99,7 +110,7 @@ class Detector:
 
     def __getstate__(self) -> dict:
         if self._reopen is None:
-            raise InputError("Only a Detector that was made from a file can be pickled.")
+            raise InputError("Only a Detector that was made from a file can be pickled or copied.")
         return {name: value for name, value in vars(self).items() if name != "engine"}
 
     @overload
@@ -148,7 +159,7 @@ class Detector:
     def _prepare(self, photo: Photo) -> _Prepared:
         return read_input(photo, self.spec.size, self.spec.resize)
 
-    def _detections(self, rows: Rows, placement: Placement) -> Detections:
+    def _detections(self, rows: RawDetections, placement: Placement) -> Detections:
         boxes, scores, labels = rows
         keep = (scores > self.spec.score) & self._reported[labels]
         boxes = placement.to_photo(boxes[keep])

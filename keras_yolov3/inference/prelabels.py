@@ -2,18 +2,18 @@
 
 import filecmp
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from keras_yolov3.class_names import find_classes, label_lines
+from keras_yolov3.architecture.class_names import find_classes, label_lines
 from keras_yolov3.darknet.labels import write_labels
-from keras_yolov3.data.readers.class_lists import class_list_in, has_list_name, read_names
-from keras_yolov3.data.readers.source import is_image, name_key
-from keras_yolov3.data.readers.yolo import is_label_file
+from keras_yolov3.datasets.readers.class_lists import class_list_in, has_list_name, read_names
+from keras_yolov3.datasets.readers.source import is_image, name_key, walk
+from keras_yolov3.datasets.readers.yolo import images_of, is_label_file, label_files, labels_of
 from keras_yolov3.errors import InputError, listed
 from keras_yolov3.files.output import Output
 from keras_yolov3.inference.detections import Detections
@@ -27,11 +27,12 @@ class PreLabels:
 
     def __init__(self, output: Output, sources: Sequence[Source], names: Sequence[str]) -> None:
         self.output, self._kept, self._unlisted = output, 0, Counter[str]()
-        self._check_photos([source for source in sources if not source.is_video])
-        self._numbers = self._class_numbers(names)
+        files = walk(output.folder)
+        self._paths = self._label_paths([one for one in sources if not one.is_video], files)
+        self._numbers = self._class_numbers(names, self._class_list(files))
 
     def write(self, frame: Frame, found: Detections) -> None:
-        path = self.output.folder / f"{frame.stem}.txt"
+        path = self._paths.get(frame.source) or self.output.folder / f"{frame.stem}.txt"
         if path.exists() and not (self.output.overwrite and self.output.is_ours(path)):
             self._kept += 1
             return
@@ -54,9 +55,8 @@ class PreLabels:
                 *(self._unlisted.total(), listed(list(self._unlisted))),
             )
 
-    def _class_numbers(self, names: Sequence[str]) -> np.ndarray:
+    def _class_numbers(self, names: Sequence[str], file: Path | None) -> np.ndarray:
         """Each class's number in the folder's list, or −1. A list of ours grows at its end."""
-        file = self._class_list()
         classes = read_names(file) if file else {}
         known = list(classes.values())
         own = self.output.folder / "classes.txt"
@@ -71,13 +71,14 @@ class PreLabels:
             raise InputError(f"{file} lists none of the model's classes: {listed(names)}.")
         return np.array([-1 if at is None else numbers[at] for at in places])
 
-    def _class_list(self) -> Path | None:
-        """The folder's own or, if it is part of a dataset, the one just above."""
+    def _class_list(self, files: list[Path]) -> Path | None:
+        """As a dataset's reader finds it: among the folder's files or, for labels, just above."""
         folder = self.output.folder.absolute()
-        labels = next(filter(is_label_file, folder.glob("*.txt")), None)
+        labels = next((f for f in files if f.suffix.lower() == ".txt" and is_label_file(f)), None)
         in_dataset = labels or "labels" in map(str.lower, folder.parts[-2:])
-        for place in self.output.folder, *folder.parents[: 2 if in_dataset else 0]:
-            if file := class_list_in(sorted(filter(Path.is_file, place.glob("[!.]*")))):
+        above = (sorted(filter(Path.is_file, p.glob("[!.]*"))) for p in folder.parents[:2])
+        for candidates in [files, *(above if in_dataset else [])]:
+            if file := class_list_in(candidates):
                 return file
         if labels:
             raise InputError(
@@ -86,20 +87,29 @@ class PreLabels:
             )
         return None
 
-    def _check_photos(self, sources: Sequence[Source]) -> None:
-        """Refuse a photo whose label file would be taken for something else."""
+    def _label_paths(self, sources: Sequence[Source], files: list[Path]) -> dict[Source, Path]:
+        """Where each photo's label goes. For one in the folder, that is where a reader looks."""
+        folder, paths, namesakes = self.output.folder, {}, defaultdict(list)
+        for photo in filter(is_image, {*files, *images_of(folder).glob("[!.]*")}):
+            namesakes[name_key(photo.stem)].append(photo)
+        labelled, labels_folder = cache(label_files), cache(labels_of)
 
-        @cache
-        def photos_in(folder: Path) -> dict[str, list[Path]]:
-            found: dict[str, list[Path]] = {}
-            for path in filter(is_image, folder.glob("*")):
-                found.setdefault(name_key(path.stem), []).append(path)
-            return found
+        def label_of(photo: Path) -> Path:
+            found = labelled(photo.parent).get(name_key(photo.stem))
+            return found or labels_folder(photo.parent) / f"{photo.stem}.txt"
 
+        inside = {photo.resolve(): photo for photo in filter(is_image, files)}
         for source in sources:
-            label = self.output.folder / f"{source.stem}.txt"
-            if has_list_name(label):
-                raise InputError(f"{label} would be read as a class list. Rename {source.path}.")
-            for other in photos_in(label.parent).get(name_key(label.stem), []):
-                if not (filecmp.cmp(other, source.path) or self.output.is_ours(other)):
-                    raise InputError(f"{label} would label {other} too. Rename {source.path}.")
+            path = folder / f"{source.stem}.txt"
+            if own := inside.get(source.path.resolve()):
+                path = label_of(own)
+            else:
+                for other in namesakes[name_key(path.stem)]:
+                    if not (self.output.is_ours(other) or filecmp.cmp(other, source.path)):
+                        raise InputError(f"{path} would label {other} too. Rename {source.path}.")
+                    if label_of(other).exists() and not path.exists():
+                        path = label_of(other)
+            if has_list_name(path):
+                raise InputError(f"{path} would be read as a class list. Rename {source.path}.")
+            paths[source] = path if path.is_relative_to(folder) else folder / f"{source.stem}.txt"
+        return paths

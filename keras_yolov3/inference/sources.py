@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.images import SUFFIXES, Photo
 from keras_yolov3.files.ledger import Ledger
-from keras_yolov3.images import SUFFIXES, Photo
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.tiling import detect_tiled

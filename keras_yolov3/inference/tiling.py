@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.images import Photo, read_photo
+from keras_yolov3.geometry.overlap import survivors
 from keras_yolov3.geometry.resize import STRIDE, Size
-from keras_yolov3.images import Photo, read_photo
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
 
@@ -40,17 +40,11 @@ def detect_tiled(detector: Detector, photo: Photo, tile: int) -> Detections:
     )
     merged = Detections(boxes, scores, labels, detector.class_names, size)
     # Each tile is suppressed already. This removes what two tiles both saw, without TensorFlow.
-    merged = _suppressed(merged, labels, detector.spec.iou)
+    merged = merged[survivors(boxes, scores, labels, detector.spec.iou)]
     if detector.spec.multi_label:
         return merged
-    return _suppressed(merged, np.zeros_like(merged.labels), detector.spec.repeat_iou)
-
-
-def _suppressed(found: Detections, groups: np.ndarray, iou: float) -> Detections:
-    best = cv2.dnn.NMSBoxesBatched(
-        found.xywh.tolist(), found.scores.tolist(), groups.tolist(), 0, iou
-    )
-    return found[np.array(best, np.int64)]
+    one_group = np.zeros_like(merged.labels)
+    return merged[survivors(merged.boxes, merged.scores, one_group, detector.spec.repeat_iou)]
 
 
 def _windows(size: Size, tile: int) -> Iterator[tuple[int, int, int, int]]:

@@ -7,11 +7,11 @@ from functools import cache
 
 import numpy as np
 
-from keras_yolov3.class_names import find_classes
+from keras_yolov3.architecture.class_names import find_classes
 from keras_yolov3.darknet.presets import COCO_NAMES
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.images import encode_photo
 from keras_yolov3.files.output import Output
-from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.sources import Frame, Source
 from keras_yolov3.inference.video import write_video

@@ -8,17 +8,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from PIL import Image
 
-from keras_yolov3.data.augmentation import Augmentation
-from keras_yolov3.data.checks import missing_images
-from keras_yolov3.data.dataset import Dataset, Split
-from keras_yolov3.data.examples import CROWD, Example, centred, load_example
-from keras_yolov3.data.sizing import box_shapes, input_size
+from keras_yolov3.datasets.checks import missing_images
+from keras_yolov3.datasets.dataset import Dataset, Split
+from keras_yolov3.datasets.sizing import box_shapes, input_size
+from keras_yolov3.files.images import encode_photo
 from keras_yolov3.files.output import Output
-from keras_yolov3.geometry.anchors import coverage, fit_anchors
+from keras_yolov3.geometry.anchors import cluster_shapes, coverage
 from keras_yolov3.geometry.resize import Size
-from keras_yolov3.images import encode_photo
 from keras_yolov3.inference.drawing import draw_boxes
 from keras_yolov3.inspection.summary import class_counts
+from keras_yolov3.pipeline.augmentation import Augmentation
+from keras_yolov3.pipeline.examples import CROWD, Example, centred, load_example
 
 _COLUMNS, _ROWS, _GAP = 4, 3, 4
 _ANCHORS = 9
@@ -75,7 +75,7 @@ def class_balance(dataset: Dataset) -> Figure:
 
 def box_sizes(shapes: np.ndarray, labels: np.ndarray, size: Size) -> Figure:
     """`[n, 2]` box widths and heights in an input of `size`, under the anchors fitted to them."""
-    anchors = fit_anchors(shapes, _ANCHORS, labels)
+    anchors = cluster_shapes(shapes, _ANCHORS, labels)
     shown = np.random.default_rng(0).permutation(shapes)[:_MOST_POINTS]
     figure = Figure((6.5, 6.5), layout="constrained")
     axes = figure.subplots()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_yolov3.data.dataset import Dataset, Split
+from keras_yolov3.datasets.dataset import Dataset, Split
 
 
 def class_counts(split: Split) -> list[int]:

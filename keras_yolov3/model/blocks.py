@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import msgspec
 from keras import ops
 
 from keras_yolov3.architecture.plan import Activation, Conv
 from keras_yolov3.geometry.boxes import Tensor
-from keras_yolov3.hardware import cpu_only
 
 EPSILON = 1e-5
 """Darknet's, with which published weights were trained. Keras's default is 1e-3."""
@@ -43,6 +43,7 @@ def convolve(x: Tensor, kernel: Tensor, conv: Conv) -> Tensor:
     return ops.concatenate([ops.conv(*group, conv.stride, padding) for group in groups], -1)
 
 
+@keras.saving.register_keras_serializable("keras_yolov3")
 class FusedBatchNorm(keras.layers.BatchNormalization):
     """Keras's batch norm, with statistics that start at the first batch. One op on TensorFlow."""
 
@@ -69,12 +70,15 @@ class FusedBatchNorm(keras.layers.BatchNormalization):
         return ops.cast(y, x.dtype), mean, variance * (count / max(count - 1, 1))
 
 
+@keras.saving.register_keras_serializable("keras_yolov3")
 class ConvBlock(keras.layers.Layer):
     """Convolution, then batch norm or a bias, then an activation."""
 
-    def __init__(self, conv: Conv, **kwargs: Any) -> None:
+    def __init__(self, conv: Conv | dict, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.conv = conv
+        self.conv = msgspec.convert(conv, Conv)
+        self.convolve_in_training = convolve
+        """`acceleration.training` may put a faster way to the same result here."""
 
     def build(self, shape: tuple[int, ...]) -> None:
         conv = self.conv
@@ -84,27 +88,23 @@ class ConvBlock(keras.layers.Layer):
         self.kernel = self.add_weight(kernel_shape, initializer, name="kernel")
         if conv.batch_norm:
             self.norm = FusedBatchNorm(
-                momentum=MOMENTUM, epsilon=EPSILON, dtype=self.dtype_policy, name="norm"
+                momentum=MOMENTUM,
+                epsilon=EPSILON,
+                dtype=self.dtype_policy,
+                trainable=self.trainable,
+                name="norm",
             )
             self.norm.build((None, None, None, conv.filters))
         else:
             self.bias = self.add_weight((conv.filters,), "zeros", name="bias")
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
-        x = self._convolve_for_training(x) if training else convolve(x, self.kernel, self.conv)
+        x = (self.convolve_in_training if training else convolve)(x, self.kernel, self.conv)
         x = self.norm(x, training=training) if self.conv.batch_norm else x + self.bias
         return ACTIVATIONS[self.conv.activation](x)
 
-    def _convolve_for_training(self, x: Tensor) -> Tensor:
-        """By Winograd's method where that is faster. Saved graphs keep the plain op."""
-        plain = keras.backend.backend() != "tensorflow" or self.compute_dtype != "float32"
-        if not (plain or None in x.shape[1:]):
-            from keras_yolov3.model import winograd
-
-            if cpu_only() and winograd.suits(self.conv, x.shape[3]):
-                kernel = winograd.transform_kernel(self.kernel, x.shape[1] * x.shape[2])
-                return winograd.convolve(x, kernel)
-        return convolve(x, self.kernel, self.conv)
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"conv": msgspec.to_builtins(self.conv)}
 
     def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         height, width = (side and side // self.conv.stride for side in shape[1:3])

@@ -10,18 +10,18 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_yolov3.errors import InputError, check_choice
+from keras_yolov3.errors import check_choice, refuse
 from keras_yolov3.geometry.boxes import Tensor, area, giou, iou
 from keras_yolov3.geometry.coding import decode_boxes, encode_boxes, placed_anchors
 from keras_yolov3.geometry.grid import Head
 from keras_yolov3.model.decoding import flatten_heads
+from keras_yolov3.model.loss_log import Costs, log_costs, make_metrics
+from keras_yolov3.model.replicas import over_all_devices
 
 BoxLoss = Literal["giou", "paper", "squared"]
 ObjectnessTarget = Literal["iou", "one"]
 IgnoreRule = Literal["none", "predicted", "anchor"]
 Divisor = Literal["positives", "images"]
-
-TERMS = ("box", "objectness", "class")
 
 
 @keras.saving.register_keras_serializable("keras_yolov3")
@@ -38,6 +38,13 @@ class YOLOLoss(keras.layers.Layer):
             to the power of minus this. At 0 all weigh the same, and at 1 all classes do.
         divide_by: The batch's `positives` or its `images`, counted over all devices.
         log_heads: How many heads to log a loss for, as `head_0_loss` and so on.
+
+    Raises:
+        InputError: If a setting is not one of its choices.
+
+    Example:
+        >>> model = yolo.YOLOv3(["cat", "dog"], "yolov3-tiny")
+        >>> model.compile("adam", yolo.YOLOLoss(class_weight=2.0))
     """
 
     def __init__(
@@ -53,7 +60,9 @@ class YOLOLoss(keras.layers.Layer):
         log_heads: int = 0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs | {"dtype": "float32"})
+        if kwargs.setdefault("dtype", "float32") != "float32":
+            refuse("the loss is always float32", dtype=kwargs["dtype"])
+        super().__init__(**kwargs)
         check_choice("box loss", box, get_args(BoxLoss))
         check_choice("objectness target", objectness, get_args(ObjectnessTarget))
         check_choice("ignore rule", ignore, get_args(IgnoreRule))
@@ -61,8 +70,7 @@ class YOLOLoss(keras.layers.Layer):
         self.box, self.objectness, self.divide_by = box, objectness, divide_by
         self.ignore, self.ignore_iou = ignore, ignore_iou
         self.box_weight, self.class_weight, self.balance = box_weight, class_weight, balance
-        logged = [*TERMS, *(f"head_{index}" for index in range(log_heads))]
-        self.trackers = [keras.metrics.Mean(f"{name}_loss") for name in logged]
+        self.trackers = make_metrics(log_heads)
         self.log_heads = log_heads
         self.built = True
 
@@ -84,38 +92,52 @@ class YOLOLoss(keras.layers.Layer):
     def call(
         self, targets: dict[str, Tensor], outputs: Sequence[Tensor], heads: Sequence[Head]
     ) -> Tensor:
-        """The loss of raw `outputs`, given `targets` as `data.targets.TargetEncoder` makes them."""
-        if self.log_heads > len(heads):
-            raise InputError(f"log_heads is {self.log_heads}, but the model has {len(heads)}.")
+        """The loss of raw `outputs`, given `targets` as `pipeline.targets` makes them."""
         logits, table = flatten_heads(outputs, heads)
+        pixels = outputs[0].shape[1] * outputs[0].shape[2] * heads[0].stride ** 2
+        positives = over_all_devices(ops.sum(ops.cast(targets["predictors"] >= 0, "float32")))
+        costs = self._costs(targets, logits, table, pixels, positives)
+
+        images = ops.cast(ops.shape(logits)[0], "float32")
+        count = positives if self.divide_by == "positives" else over_all_devices(images)
+        divisor = ops.maximum(count, 1.0)
+        sizes = [
+            o.shape[1] * o.shape[2] * len(h.anchors) for o, h in zip(outputs, heads, strict=True)
+        ]
+        log_costs(self.trackers, costs, divisor, targets["predictors"], sizes)
+        return sum(map(ops.sum, costs)) / divisor
+
+    def _costs(
+        self,
+        targets: dict[str, Tensor],
+        logits: Tensor,
+        table: np.ndarray,
+        pixels: int,
+        positives: Tensor,
+    ) -> Costs:
+        """The maths, for `[B, N, 5 + C]` logits and the `[N, 6]` table of their predictors."""
         index, true_boxes = ops.maximum(targets["predictors"], 0), targets["boxes"]
         real = ops.cast(targets["predictors"] >= 0, "float32")  # [B, P], zero for padding
         t = ops.take_along_axis(logits, index[..., None], axis=1)  # [B, P, 5 + C]
         predictors = ops.take(table, index, axis=0)
         boxes = decode_boxes(t, predictors)
 
-        pixels = outputs[0].shape[1] * outputs[0].shape[2] * heads[0].stride ** 2
-        weights = self._weights(targets["classes"], real)
-        box = self.box_weight * weights * self._box_cost(t, boxes, true_boxes, predictors, pixels)
+        weights = self._balance(targets["classes"], positives)
         fit = ops.stop_gradient(iou(boxes, true_boxes)) if self.objectness == "iou" else 1.0
-        found = real * _bce(fit, t[..., 4])
-        classes = self.class_weight * weights * ops.sum(_bce(targets["classes"], t[..., 5:]), -1)
-        background = self._background(targets, logits, table) * _bce(0.0, logits[..., 4])
+        return Costs(
+            box=self.box_weight
+            * weights
+            * self._box_cost(t, boxes, true_boxes, predictors, pixels),
+            objectness=real * _bce(fit, t[..., 4]),
+            classes=self.class_weight * weights * ops.sum(_bce(targets["classes"], t[..., 5:]), -1),
+            background=self._background(targets, logits, table) * _bce(0.0, logits[..., 4]),
+        )
 
-        count = real if self.divide_by == "positives" else ops.ones_like(real[:, 0])
-        divisor = ops.maximum(_over_all_devices(ops.sum(count)), 1.0)
-        terms = [ops.sum(box), ops.sum(found) + ops.sum(background), ops.sum(classes)]
-        shares = _by_head(box + found + classes, index, background, outputs, heads)
-        for tracker, value in zip(self.trackers, [*terms, *shares], strict=False):
-            tracker.update_state(value / divisor * _over_all_devices(ops.ones(())))
-        return sum(terms) / divisor
-
-    def _weights(self, classes: Tensor, real: Tensor) -> Tensor:
+    def _balance(self, classes: Tensor, positives: Tensor) -> Tensor:
         """`[B, P]`, one on average, and zero for padding. Of two labels the rarer one counts."""
-        counts = ops.maximum(_over_all_devices(ops.sum(classes, (0, 1))), 1.0)
+        counts = ops.maximum(over_all_devices(ops.sum(classes, (0, 1))), 1.0)
         weights = ops.max(classes * ops.power(counts, -self.balance), -1)
-        total, count = (_over_all_devices(ops.sum(x)) for x in (weights, real))
-        return weights * ops.divide_no_nan(count, total)
+        return weights * ops.divide_no_nan(positives, over_all_devices(ops.sum(weights)))
 
     def _box_cost(
         self, t: Tensor, boxes: Tensor, true_boxes: Tensor, predictors: Tensor, pixels: int
@@ -149,30 +171,3 @@ del SETTING_TYPES["kwargs"], SETTING_TYPES["return"]
 def _bce(target: Tensor, logit: Tensor) -> Tensor:
     """BCE(target, sigmoid(logit)), in the form that cannot overflow."""
     return ops.softplus(logit) - target * logit
-
-
-def _by_head(
-    positives: Tensor,
-    index: Tensor,
-    background: Tensor,
-    outputs: Sequence[Tensor],
-    heads: Sequence[Head],
-) -> list[Tensor]:
-    """Each head's sum of the `[B, P]` costs of predictors `index` and the `[B, N]` background's."""
-    sums, start = [], 0
-    for output, head in zip(outputs, heads, strict=True):
-        end = start + output.shape[1] * output.shape[2] * len(head.anchors)
-        own = ops.where(ops.logical_and(index >= start, index < end), positives, 0.0)
-        sums.append(ops.sum(own) + ops.sum(background[:, start:end]))
-        start = end
-    return sums
-
-
-def _over_all_devices(count: Tensor) -> Tensor:
-    """Under `tf.distribute` each replica sees part of the batch. JAX's arrays are global."""
-    if keras.backend.backend() != "tensorflow":
-        return count
-    import tensorflow as tf
-
-    replica = tf.distribute.get_replica_context()
-    return replica.all_reduce("SUM", count) if replica else count

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.geometry.grid import Head
 from keras_yolov3.model.decoding import decode, flatten_heads
-from keras_yolov3.spec import Spec
 
 MAX_CANDIDATES = 2**15
 """How many of an image's best (box, class) pairs TensorFlow's NMS gets. On CUDA it takes a bit of

@@ -1,13 +1,30 @@
 """Starting a model from another's weights."""
 
+import logging
+from collections.abc import Sequence
+
 import numpy as np
 
-from keras_yolov3.class_names import find_classes
+from keras_yolov3.architecture.class_names import find_classes
+from keras_yolov3.errors import listed
 from keras_yolov3.model.yolov3 import YOLOv3
 
+log = logging.getLogger(__name__)
 
-def transfer_weights(source: YOLOv3, model: YOLOv3) -> str:
-    """Copy all that fits into `model`, layer by layer, and say in a sentence what that was.
+
+def for_classes(source: YOLOv3, class_names: Sequence[str]) -> YOLOv3:
+    """A new model of the same network, with outputs for other classes."""
+    spec = source.spec
+    model = YOLOv3(
+        class_names, source.plan, size=spec.size, anchors=spec.anchors, resize=spec.resize
+    )
+    model.spec = spec.changed(class_names=model.class_names)
+    transfer_weights(source, model)
+    return model
+
+
+def transfer_weights(source: YOLOv3, model: YOLOv3) -> None:
+    """Copy all that fits into `model`, layer by layer, and log what is kept and what is lost.
 
     An output convolution keeps its box and objectness rows, and the rows of classes that have the
     same name in both models.
@@ -15,7 +32,7 @@ def transfer_weights(source: YOLOv3, model: YOLOv3) -> str:
     matches = find_classes(model.class_names, source.class_names)
     shared = {label: old for label, old in enumerate(matches) if old is not None}
     rows = np.array([(i, i) for i in range(5)] + [(5 + a, 5 + b) for a, b in shared.items()]).T
-    outputs = {index - 1 for index in model.plan.yolos} & {index - 1 for index in source.plan.yolos}
+    outputs = set(model.plan.outputs) & set(source.plan.outputs)
 
     old_blocks, blocks, kept = source.blocks(), model.blocks(), 0
     for index in sorted(blocks.keys() & old_blocks.keys()):
@@ -33,8 +50,14 @@ def transfer_weights(source: YOLOv3, model: YOLOv3) -> str:
         kept += 1
 
     names = ", ".join(model.class_names[label] for label in list(shared)[:8])
-    listed = f" ({names}{', …' if len(shared) > 8 else ''})" if shared else ""
-    return (
-        f"Kept {kept} of {len(blocks)} convolutions, with the outputs of "
-        f"{len(shared)} of {len(model.class_names)} classes{listed}."
+    which = f" ({names}{', …' if len(shared) > 8 else ''})" if shared else ""
+    log.info(
+        "Kept %d of %d convolutions, with the outputs of %d of %d classes%s.",
+        *(kept, len(blocks), len(shared), len(model.class_names), which),
     )
+    if lost := [name for old, name in enumerate(source.class_names) if old not in matches]:
+        log.warning(
+            "The new model will no longer detect %d of the %d classes that it starts with: %s. "
+            "To keep one, train on a dataset that also has labelled photos of it.",
+            *(len(lost), len(source.class_names), listed(lost)),
+        )

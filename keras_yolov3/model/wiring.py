@@ -1,6 +1,7 @@
 """Connects a plan's layers. The Keras model and every exported graph are wired here."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import keras
 import numpy as np
@@ -37,18 +38,22 @@ def wire(
             case MaxPool():
                 x = _max_pool(x, layer)
             case Upsample():
-                x = NearestUpsample(layer.stride)(x)
+                x = NearestUpsample(layer.stride, name=f"upsample_{index}")(x)
         x = tap(index, x)
         outputs.append(x)
     return [outputs[index] for index in plan.yolos]
 
 
-class NearestUpsample(keras.Operation):
+@keras.saving.register_keras_serializable("keras_yolov3")
+class NearestUpsample(keras.layers.Layer):
     """Nearest-neighbour upsampling, spelled in ops that XNNPACK and the GPU delegate both take."""
 
-    def __init__(self, stride: int, name: str | None = None) -> None:
-        super().__init__(name=name)
-        self.stride = stride
+    def __init__(self, stride: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"autocast": False})
+        self.stride, self.built = stride, True
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"stride": self.stride}
 
     def call(self, x: Tensor) -> Tensor:
         _, height, width, channels = ops.shape(x)

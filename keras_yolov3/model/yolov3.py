@@ -1,6 +1,7 @@
 """The Keras model."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import keras
@@ -8,17 +9,19 @@ import msgspec
 import numpy as np
 from keras import ops
 
-from keras_yolov3.architecture.catalogue import COCO_ANCHORS, official_plan
+from keras_yolov3.acceleration.training import speed_up_training
+from keras_yolov3.architecture.official import COCO_ANCHORS, official_plan
 from keras_yolov3.architecture.plan import Plan
+from keras_yolov3.architecture.spec import FORMAT_VERSION, Spec
 from keras_yolov3.errors import InputError, refuse
 from keras_yolov3.geometry.boxes import Tensor
 from keras_yolov3.geometry.grid import Head
 from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
 from keras_yolov3.model.blocks import ConvBlock
+from keras_yolov3.model.decoding import decode, flatten_heads
 from keras_yolov3.model.loss import YOLOLoss
 from keras_yolov3.model.marks import ONE_LABEL, for_validation, target_keys
 from keras_yolov3.model.wiring import LUMA, wire
-from keras_yolov3.spec import FORMAT_VERSION, Spec
 
 OBJECTNESS_PRIOR = -4.0
 """Nearly every predictor is background, so each starts out saying so."""
@@ -42,6 +45,13 @@ class YOLOv3(keras.Model):
         anchors: Widths and heights in input pixels, smallest first. The default is COCO's.
         resize: How a photo is brought to `size`: `letterbox` or `stretch`.
         dtype: A Keras dtype policy, such as `mixed_bfloat16`. The default is the global one.
+
+    Raises:
+        InputError: If the names repeat, or the size or the anchors do not suit the network.
+
+    Example:
+        >>> model = yolo.YOLOv3(["cat", "dog"], "yolov3-tiny", width=0.25)
+        >>> boxes, scores = model.decode(model.predict(np.zeros((1, 64, 64, 3)), verbose=0))
     """
 
     def __init__(
@@ -80,12 +90,15 @@ class YOLOv3(keras.Model):
         blocks = {
             i: ConvBlock(conv, dtype=dtype, name=f"conv_{i}") for i, conv in plan.convs.items()
         }
-        heads = [ops.cast(head, "float32") for head in wire(plan, x, blocks)]
+        outputs: dict[int, keras.KerasTensor] = {}
+        heads = [ops.cast(head, "float32") for head in wire(plan, x, blocks, outputs.setdefault)]
         super().__init__(images, heads, name=name)
         self.dtype_policy = keras.dtype_policies.get(dtype)
         self.plan, self.spec = plan, spec
         self.stock_rate: float | None = None
         """The optimiser's learning rate, if it is one that Keras chose and the user did not."""
+        # Keras does not look in here, so it takes neither the backbone nor a loss for a layer.
+        self._held = SimpleNamespace(features=[outputs[i] for i in plan.backbone_outputs])
         self._start_as_background()
 
     @property
@@ -107,6 +120,31 @@ class YOLOv3(keras.Model):
             Head(int(features[i].stride), tuple(anchors[a] for a in yolo.mask), yolo.scale_xy)
             for i, yolo in self.plan.yolos.items()
         ]
+
+    @property
+    def backbone(self) -> keras.Model:
+        """A model from pixels to the features that the heads read, finest first.
+
+        It shares this model's layers, so `model.backbone.trainable = False` freezes them here too.
+        """
+        return keras.Model(self.inputs[0], self._held.features, name="backbone")
+
+    @property
+    def loss_layer(self) -> YOLOLoss:
+        return self._held.loss
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return super().metrics + (self.loss_layer.metrics if self.compiled else [])
+
+    def decode(self, heads: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """Every predictor's box and class scores, from the raw heads that `predict` gives.
+
+        Returns:
+            `[batch, N, 4]` x1, y1, x2, y2 in input pixels, and `[batch, N, classes]` scores.
+            Nothing is suppressed: `Detector` does that.
+        """
+        return decode(*flatten_heads(keras.tree.flatten(heads), self.heads))
 
     def blocks(self) -> dict[int, ConvBlock]:
         """The convolutions by their numbers in the plan, in the plan's order."""
@@ -134,17 +172,24 @@ class YOLOv3(keras.Model):
             if index < length:
                 block.trainable = not frozen
 
+    def frozen_parts(self) -> list[str]:
+        """The names of all that is not trainable, as `set_frozen` takes them."""
+        return [name for name, layer in self._parts().items() if not layer.trainable]
+
+    def set_frozen(self, parts: Sequence[str]) -> None:
+        for name, layer in self._parts().items():
+            layer.trainable = name not in parts
+
     def compile(self, optimizer: Any = "adam", loss: YOLOLoss | None = None, **kwargs: Any) -> None:
         """As Keras's `compile`. The loss is a default `YOLOLoss` unless another is given."""
         if not isinstance(loss, YOLOLoss | None):
             raise InputError(f"Expected a YOLOLoss, or no loss for the default, got {loss!r}.")
         refuse("`YOLOLoss` weighs its own terms", loss_weights=kwargs.get("loss_weights"))
         super().compile(optimizer, **kwargs)
+        speed_up_training(self.blocks().values())
         by_name = isinstance(optimizer, str)
         self.stock_rate = float(self.optimizer.learning_rate.numpy()) if by_name else None
-        if (earlier := getattr(self, "loss_layer", None)) is not None:
-            self._tracker.untrack(earlier)
-        self.loss_layer = loss or YOLOLoss()
+        self._held.loss = loss or YOLOLoss()
 
     def fit(
         self, x: Any = None, *args: Any, shuffle: bool = False, **kwargs: Any
@@ -158,6 +203,9 @@ class YOLOv3(keras.Model):
             class_weight=kwargs.get("class_weight"),
             sample_weight=kwargs.get("sample_weight"),
         )
+        if target_keys(x):
+            sizes = {name: kwargs.get(name) for name in ("batch_size", "validation_batch_size")}
+            refuse("the batches are made already, by `make_pipeline`", **sizes)
         if "validation_data" in kwargs:
             kwargs["validation_data"] = for_validation(kwargs["validation_data"])
         if keys := target_keys(x):
@@ -180,7 +228,7 @@ class YOLOv3(keras.Model):
             raise InputError("Expected encoded targets. Pass the data through make_pipeline first.")
         refuse(_WEIGHTS_REFUSED, sample_weight=sample_weight)
         loss = self.loss_layer(y, keras.tree.flatten(y_pred), heads=self.heads)
-        return sum(map(self._aggregate_additional_loss, self.losses), loss)
+        return loss + super().compute_loss(x, y, y_pred) if self.losses else loss  # regularisers
 
     def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
         logs = super().compute_metrics(*args, **kwargs)
@@ -191,8 +239,11 @@ class YOLOv3(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         stored = {"spec": self.spec, "plan": self.plan}
-        frozen = [name for name, layer in self._parts().items() if not layer.trainable]
-        options = {"name": self.name, "dtype": self.dtype_policy.name, "frozen": frozen}
+        options = {
+            "name": self.name,
+            "dtype": self.dtype_policy.name,
+            "frozen": self.frozen_parts(),
+        }
         return options | msgspec.json.decode(msgspec.json.encode(stored))
 
     @classmethod
@@ -202,11 +253,7 @@ class YOLOv3(keras.Model):
         options = {"dtype": config.get("dtype"), "name": config["name"]}
         model = cls(spec.class_names, plan, size=spec.size, anchors=spec.anchors, **options)
         model.spec = spec
-        for (
-            name,
-            layer,
-        ) in model._parts().items():  # each sets its own parts too, so they come after
-            layer.trainable = name not in config.get("frozen", ())
+        model.set_frozen(config.get("frozen", []))
         return model
 
     def get_compile_config(self) -> dict[str, Any]:
@@ -228,6 +275,10 @@ class YOLOv3(keras.Model):
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_variables)
 
+    def __dir__(self) -> list[str]:
+        # Keras saves whatever `dir` leads to, and the backbone's weights are this model's own.
+        return [name for name in super().__dir__() if name != "backbone"]
+
     def _parts(self) -> dict[str, keras.Layer]:
         """All that can be frozen, the whole before its parts."""
         blocks = {block.name: block for block in self.blocks().values()}
@@ -236,8 +287,7 @@ class YOLOv3(keras.Model):
 
     def _start_as_background(self) -> None:
         blocks, row = self.blocks(), 5 + len(self.spec.class_names)
-        for index in self.plan.yolos:
-            block = blocks[index - 1]
+        for block in map(blocks.__getitem__, self.plan.outputs):
             bias = np.zeros(block.conv.filters, np.float32)
             bias[4::row] = OBJECTNESS_PRIOR
             bias.reshape(-1, row)[:, 5:] = -np.log(max(row - 6, 1))  # each class at 1 / classes

@@ -46,19 +46,33 @@ class StopOnNonFinite(keras.callbacks.Callback):
         )
 
 
-class Keeper(keras.callbacks.Callback):
+class SaveRun(keras.callbacks.Callback):
     """After each epoch, saves the checkpoint, the model if it is the best so far, and the log."""
 
     def __init__(
-        self, writer: RunWriter, schedule: Schedule, history: History, data: Fingerprint
+        self,
+        writer: RunWriter,
+        schedule: Schedule,
+        history: History,
+        data: Fingerprint,
+        patience: int | None,
     ) -> None:
         super().__init__()
         self.writer, self.schedule, self.history, self.data = writer, schedule, history, data
+        self.patience = patience
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         row = {"epoch": epoch + 1, "seconds": self.schedule.elapsed()}
-        self.history.append(row | {name: float(value) for name, value in logs.items()})
-        finished, best = self.schedule.progress >= 1, is_best(self.history)
+        self.history.append(
+            row
+            | {k: float(v) for k, v in logs.items() if not isinstance(v, str) and np.ndim(v) == 0}
+        )
+        aps = [row["val_ap"] for row in self.history]
+        if self.patience and len(aps) - 1 - np.argmax(aps) >= self.patience:
+            log.info("Stopping: %d epochs have brought no better AP.", self.patience)
+            self.model.stop_training = True
+        finished = bool(self.schedule.progress >= 1 or self.model.stop_training)
+        best = is_best(self.history)
         self.writer.save_epoch(self.model, Progress(self.history, finished, self.data))
         log.info(
             "Epoch %d: loss %.3f, AP %.3f, AP50 %.3f%s",

@@ -6,8 +6,8 @@ from functools import cache
 
 import tensorflow as tf
 
-from keras_yolov3.data.batches import Batches
-from keras_yolov3.hardware import cpu_flags, uses_onednn
+from keras_yolov3.acceleration.hardware import cpu_flags, uses_onednn
+from keras_yolov3.pipeline.batches import Batches
 
 
 def choose_strategy() -> tf.distribute.Strategy:

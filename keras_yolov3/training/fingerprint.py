@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from typing import TypedDict
 
-from keras_yolov3.data.dataset import Dataset, Sample, Split
+from keras_yolov3.datasets.dataset import Dataset, Sample, Split
 
 
 class Outline(TypedDict):

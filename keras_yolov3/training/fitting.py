@@ -1,19 +1,20 @@
 """A recipe as calls to `model.compile` and `model.fit`."""
 
 import re
+from collections.abc import Sequence
 from importlib.util import find_spec
 
 import keras
 import msgspec
 import tensorflow as tf
 
-from keras_yolov3.data.batches import Batches
-from keras_yolov3.data.dataset import Dataset
-from keras_yolov3.data.pipeline import split_batches, with_targets
+from keras_yolov3.datasets.dataset import Dataset
 from keras_yolov3.errors import InputError
 from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.model.marks import label_marks
-from keras_yolov3.training.callbacks import Keeper, ProgressBar, StopOnNonFinite
+from keras_yolov3.pipeline.batches import Batches
+from keras_yolov3.pipeline.tf_data import split_batches, with_targets
+from keras_yolov3.training.callbacks import ProgressBar, SaveRun, StopOnNonFinite
 from keras_yolov3.training.checkpoint import Checkpoint
 from keras_yolov3.training.devices import distributed
 from keras_yolov3.training.fingerprint import fingerprint
@@ -33,6 +34,7 @@ def fit(
     writer: RunWriter | None,
     strategy: tf.distribute.Strategy,
     checkpoint: Checkpoint | None,
+    own_callbacks: Sequence[keras.callbacks.Callback],
 ) -> None:
     """Train to the end of the recipe, from the checkpoint if there is one.
 
@@ -67,9 +69,10 @@ def fit(
 
     bar = ProgressBar(schedule)
     callbacks = [schedule, keras.callbacks.LambdaCallback(on_epoch_begin=steer), StopOnNonFinite()]
+    callbacks += [MeanAveragePrecision(data["val"])] if writer else []
+    callbacks += own_callbacks  # which can then read `val_ap`, and add to what is saved
     if writer:
-        keeper = Keeper(writer, schedule, history, fingerprint(data))
-        callbacks += [MeanAveragePrecision(data["val"]), keeper, bar]
+        callbacks += [SaveRun(writer, schedule, history, fingerprint(data), recipe.patience), bar]
         if find_spec("tensorboard"):
             folder = str(writer.run.tensorboard)
             callbacks.append(keras.callbacks.TensorBoard(folder, write_graph=False))
@@ -83,7 +86,8 @@ def fit(
             if max(start, done) >= end or schedule.progress >= 1:
                 continue
             with strategy.scope():
-                model.freeze_backbone(frozen)
+                if recipe.freeze:
+                    model.freeze_backbone(frozen)
                 optimizer = make_optimizer(
                     model,
                     recipe.optimizer,
@@ -97,6 +101,8 @@ def fit(
             model.fit(
                 pipeline, initial_epoch=max(start, done), epochs=end, callbacks=callbacks, verbose=0
             )
+            if model.stop_training:
+                break
     except tf.errors.OpError as error:
         raise _explained(error, recipe) from error
     finally:

@@ -1,5 +1,6 @@
 """Keras's optimisers, set up for a YOLOv3."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -7,19 +8,25 @@ import keras
 from keras_yolov3.model import YOLOv3
 
 
+@keras.saving.register_keras_serializable("keras_yolov3")
 class BoostedAdamW(keras.optimizers.AdamW):
-    """AdamW with a higher rate for some variables.
+    """AdamW with a higher rate for some layers.
 
     Adam moves a weight by about the learning rate a step. That suits kernels under batch norm,
     whose scale is free, but the output logits must travel several units.
     """
 
-    def __init__(self, boosted: list[keras.Variable], boost: float, **kwargs: Any) -> None:
+    def __init__(self, boosted: Sequence[str], boost: float, **kwargs: Any) -> None:
+        """`boosted` are the names of layers."""
         super().__init__(**kwargs)
-        self._boosted, self._boost = {self._var_key(variable) for variable in boosted}, boost
+        self._boosted, self._boost = frozenset(boosted), boost
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"boosted": sorted(self._boosted), "boost": self._boost}
 
     def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:
-        boost = self._boost if self._var_key(variable) in self._boosted else 1.0
+        path = getattr(variable, "path", variable.name)  # TensorFlow passes its own variables
+        boost = 1.0 if self._boosted.isdisjoint(path.split("/")) else self._boost
         super().update_step(gradient, variable, learning_rate * boost)
 
 
@@ -33,7 +40,7 @@ def make_optimizer(
             momentum=momentum, weight_decay=weight_decay / (1 - momentum)
         )
     else:
-        outputs = [v for index in model.plan.yolos for v in model.blocks()[index - 1].weights]
+        outputs = [model.blocks()[index].name for index in model.plan.outputs]
         optimizer = BoostedAdamW(
             outputs, output_boost, beta_1=momentum, beta_2=0.99, weight_decay=weight_decay
         )

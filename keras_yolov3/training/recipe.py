@@ -8,17 +8,17 @@ import msgspec
 import yaml
 from msgspec import Meta, field
 
-from keras_yolov3.data.augmentation import Augmentation, Share
-from keras_yolov3.data.batches import CACHE_MEGABYTES
-from keras_yolov3.data.targets import Assignment
 from keras_yolov3.errors import InputError, check_choice, check_format_version
+from keras_yolov3.files.text import MAX_SETTINGS_BYTES, read_text
 from keras_yolov3.geometry.resize import ResizeMode, Size
 from keras_yolov3.model.loss import SETTING_TYPES
-from keras_yolov3.reading import MAX_SETTINGS_BYTES, read_text
+from keras_yolov3.pipeline.augmentation import Augmentation, Share
+from keras_yolov3.pipeline.batches import CACHE_MEGABYTES
+from keras_yolov3.pipeline.targets import Assignment
 from keras_yolov3.training.plain_yaml import dump_plainly, load_plainly
 
 FORMAT_VERSION = 2
-"""Version 1 has no `multi_label`, and stores an `output_boost` that SGD did not use."""
+"""Version 1 has no `multi_label` or `patience`, and an `output_boost` that SGD did not use."""
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -26,7 +26,15 @@ Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True):
-    """What `train` does. A None is settled from the data, the model or the machine."""
+    """What `train` does. A None is settled from the data, the model or the machine.
+
+    Raises:
+        InputError: From `from_file` and `train`, if a setting is unknown or out of its range.
+
+    Example:
+        >>> recipe = yolo.Recipe(model="yolov3-tiny", epochs=20)
+        >>> longer = yolo.Recipe.from_file("run/recipe.yaml").changed(epochs=100)
+    """
 
     format_version: int = FORMAT_VERSION
 
@@ -45,6 +53,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
 
     epochs: Count | None = None
     minutes: Positive | None = None
+    patience: Count | None = None
+    """Stop after this many epochs without a better validation AP."""
     batch_size: Count | None = None
     """Over all devices."""
     freeze: Annotated[int, Meta(ge=0)] = 0

@@ -8,16 +8,12 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from keras_yolov3.data.dataset import Sample, Split
-from keras_yolov3.evaluation.coco import coco_metrics
-from keras_yolov3.evaluation.evaluate import detect_split
+from keras_yolov3.datasets.dataset import Sample, Split
+from keras_yolov3.evaluation.coco import Metrics
 from keras_yolov3.evaluation.mistakes import THRESHOLDS, Mistakes, find_mistakes
-from keras_yolov3.images import encode_photo, read_resized
+from keras_yolov3.files.images import encode_photo, read_resized
 from keras_yolov3.inference.detections import Detections
-from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.drawing import draw_boxes
-from keras_yolov3.model import YOLOv3
-from keras_yolov3.spec import KEEP_SCORE
 from keras_yolov3.training.checkpoint import History
 
 _WORST_PICTURES = 6
@@ -25,9 +21,14 @@ _MATRIX_CLASSES = 30
 _PICTURE_SIZE = 560, 560
 
 
-def report_page(title: str, model: YOLOv3, split: Split, history: History, recipe: str) -> str:
-    detector = Detector(model, KEEP_SCORE)
-    split, detections = detect_split(detector, split.relabelled(model.class_names))
+def report_page(
+    title: str,
+    split: Split,
+    detections: list[Detections],
+    metrics: Metrics,
+    history: History,
+    recipe: str,
+) -> str:
     mistakes = find_mistakes(split, detections)
     objects = mistakes.confusion.sum(axis=1)
     shown = [*np.sort(np.argsort(-objects[:-1], kind="stable")[:_MATRIX_CLASSES]), -1]
@@ -38,7 +39,7 @@ def report_page(title: str, model: YOLOv3, split: Split, history: History, recip
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         title=title,
         split=split,
-        metrics=coco_metrics(split, detections, model.spec.max_detections),
+        metrics=metrics,
         threshold=mistakes.threshold,
         history=history,
         best=max(reversed(history), key=lambda row: row["val_ap"]),

@@ -15,9 +15,10 @@ import tensorflow as tf
 from keras_yolov3 import __version__
 from keras_yolov3.errors import InputError
 from keras_yolov3.files.output import Output
-from keras_yolov3.inference.litert import is_export
+from keras_yolov3.files.text import Location, opens_with
+from keras_yolov3.inference.engines.litert import is_export
+from keras_yolov3.loading import read_keras_config
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.reading import Location, opens_with
 from keras_yolov3.training.checkpoint import Checkpoint, History, Progress, save_checkpoint
 from keras_yolov3.training.recipe import Recipe
 
@@ -35,6 +36,12 @@ class RunFolder:
         self.report, self.tensorboard = path / "report.html", path / "tensorboard"
         self.settings = [self.recipe, self.versions]
         self.results = [self.checkpoint, self.model, self.log, self.tflite, self.report]
+        self._signatures = {
+            self.recipe: rb"\Aformat_version: \d+\s+model: ",
+            self.versions: rb'\A\{\s+"keras-yolov3": ',
+            self.log: rb"\Aepoch,seconds,",
+            self.report: rb"<title>.*: training report</title>",
+        }
 
     def check_resumable(self) -> None:
         if not self.recipe.exists():
@@ -51,11 +58,23 @@ class RunFolder:
         """The files of a run that has no ledger: one of version 1, or a copy without it."""
         if output.ledger.lists(self.versions) or output.ledger.lists(self.checkpoint):
             return []
-        is_run = self.versions.is_file() and opens_with(self.versions, rb'"keras-yolov3"')
+        signed = [
+            p for p, start in self._signatures.items() if p.is_file() and opens_with(p, start)
+        ]
         with suppress(InputError, OSError):
-            is_run = is_run or bool(Checkpoint.read(self.checkpoint))
-        files = {*self.settings, *self.results} - {self.tflite}
-        return [path for path in files if is_run and path.is_file()]
+            config = Checkpoint.read(self.checkpoint).model_config
+            signed.append(self.checkpoint)
+            if _outline(read_keras_config(self.model)) == _outline(config):
+                signed.append(self.model)
+        return signed if {self.versions, self.checkpoint} & {*signed} else []
+
+
+def _outline(config: dict) -> list:
+    """What tells one model from another, in every format version."""
+    return [
+        config["plan"]["layers"],
+        *(config["spec"][k] for k in ("class_names", "size", "anchors")),
+    ]
 
 
 class RunWriter:
@@ -103,7 +122,7 @@ class RunWriter:
     def save_log(self, history: History) -> None:
         try:
             with self.output.file(self.run.log) as draft, draft.open("w", newline="") as file:
-                writer = csv.DictWriter(file, history[0])
+                writer = csv.DictWriter(file, {key: None for row in history for key in row})
                 writer.writeheader()
                 writer.writerows({k: f"{value:.6g}" for k, value in row.items()} for row in history)
         except (InputError, PermissionError) as error:  # a spreadsheet has saved it, or holds it
@@ -141,7 +160,8 @@ def writing_run(
     """Lock the folder, and refuse now whatever would be in the run's way later."""
     with Output(run.path, resume or overwrite, inputs, is_export) as output:
         output.adopt(run.unlisted_files(output))
-        files = run.results if resume else [*run.settings, *run.results]
+        files = [run.checkpoint, run.model, run.tflite, run.report]
+        files += [] if resume else [*run.settings, run.log]
         if not output.overwrite and any(map(output.is_ours, files)):
             raise InputError(
                 f"{run.path} already holds a run. "

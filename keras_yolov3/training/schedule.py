@@ -12,8 +12,8 @@ from keras_yolov3.errors import InputError, check_choice
 _PEAK = 2e-3
 _FINAL_RATE = 0.02
 
-_borrowed: WeakKeyDictionary[keras.optimizers.Optimizer, float] = WeakKeyDictionary()
-"""The own rates of optimisers that a schedule drives, or drove until its `fit` was interrupted."""
+_borrowed: WeakKeyDictionary[keras.optimizers.Optimizer, tuple[float, float]] = WeakKeyDictionary()
+"""The rate that a schedule last gave an optimiser, and the optimiser's own, until `fit` ends."""
 
 
 class Schedule(keras.callbacks.Callback):
@@ -26,6 +26,12 @@ class Schedule(keras.callbacks.Callback):
         decay: `cosine`, or Darknet's `steps`: a quartic warm-up, then a tenth at 80% and at 90%.
         minutes: Fit the whole schedule into this time, and then stop, if the epochs take longer.
         epochs: The length of the run, if it is made of several calls to `fit`.
+
+    Raises:
+        InputError: From `fit`, if neither the dataset's length nor `minutes` is known.
+
+    Example:
+        >>> callbacks = [yolo.Schedule(peak=1e-3, minutes=30)]
     """
 
     def __init__(
@@ -67,11 +73,18 @@ class Schedule(keras.callbacks.Callback):
         if not self._steps and not self.minutes:
             raise InputError("The dataset's length is unknown: give `fit` its steps_per_epoch.")
         optimizer = self.model.optimizer
-        own = _borrowed.setdefault(optimizer, float(optimizer.learning_rate.numpy()))
-        self.peak = self._given_peak or (_PEAK if own == self.model.stock_rate else own)
+        if not isinstance(optimizer.learning_rate, keras.Variable):
+            raise InputError("The optimiser has a learning-rate schedule already. Use only one.")
+        own = float(optimizer.learning_rate.numpy())
+        given, before = _borrowed.pop(optimizer, (math.nan, own))
+        self._own = own = before if math.isclose(own, given, rel_tol=1e-6) else own  # interrupted
+        self.peak = self._given_peak or (
+            _PEAK if own == getattr(self.model, "stock_rate", None) else own
+        )
 
     def on_train_end(self, logs: Any = None) -> None:
-        self.model.optimizer.learning_rate = _borrowed.pop(self.model.optimizer)
+        self.model.optimizer.learning_rate = self._own
+        _borrowed.pop(self.model.optimizer, None)
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch = epoch
@@ -79,7 +92,8 @@ class Schedule(keras.callbacks.Callback):
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self._advance(batch + 1)
-        self.model.optimizer.learning_rate = self.rate(self.progress)
+        self.model.optimizer.learning_rate = rate = self.rate(self.progress)
+        _borrowed[self.model.optimizer] = rate, self._own
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if self.minutes and self.seconds >= 60 * self.minutes:

@@ -1,32 +1,37 @@
 """`train`: from labelled photos to a run folder."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import keras
 
-from keras_yolov3.architecture.catalogue import ARCHITECTURES
-from keras_yolov3.data.checks import check_images
-from keras_yolov3.data.dataset import Dataset, Split
-from keras_yolov3.data.loading import as_dataset, check_outside
+from keras_yolov3.acceleration.hardware import require_tensorflow
+from keras_yolov3.architecture.official import ARCHITECTURES
+from keras_yolov3.architecture.spec import KEEP_SCORE
+from keras_yolov3.datasets.checks import check_images
+from keras_yolov3.datasets.dataset import Dataset, Split
+from keras_yolov3.datasets.load import as_dataset, check_outside
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
-from keras_yolov3.hardware import require_tensorflow
+from keras_yolov3.evaluation.coco import coco_metrics
+from keras_yolov3.evaluation.evaluate import detect_split
+from keras_yolov3.files.text import Location
+from keras_yolov3.inference.detector import Detector
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.reading import Location
 from keras_yolov3.training.checkpoint import Checkpoint
+from keras_yolov3.training.defaults import settled
 from keras_yolov3.training.devices import choose_strategy, fastest_precision, is_chief
 from keras_yolov3.training.fingerprint import differences, fingerprint
 from keras_yolov3.training.fitting import fit
+from keras_yolov3.training.initial_model import initial_model, recipe_of
 from keras_yolov3.training.recipe import Recipe
 from keras_yolov3.training.report import report_page
-from keras_yolov3.training.requesting import requested
+from keras_yolov3.training.resume import requested
 from keras_yolov3.training.run_folder import RunFolder, RunWriter, writing_run
-from keras_yolov3.training.settling import settled
-from keras_yolov3.training.starting import starting_model
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +43,8 @@ def train(
     data: Dataset | Location,
     out: Location,
     *,
+    model: Location | YOLOv3 | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
     config: Recipe | Location | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -50,15 +57,32 @@ def train(
     It seeds the random numbers of Python, NumPy and Keras with the recipe's `seed`.
 
     Args:
+        model: An architecture's name, a `.cfg`, a preset, a file to fine-tune, or a `YOLOv3`. That
+            is copied, with its size, its anchors and what is frozen, and is itself left as it is.
+        callbacks: Your own. Their logs have `val_ap` and `val_ap50`.
         config: A recipe, or its YAML file.
         resume: Carry on from the last finished epoch in `out`, with that run's recipe and data.
         overwrite: Replace an earlier run in `out`, once the first epoch has a model.
-        settings: Fields of `Recipe`, such as `model`, `epochs` and `size`. They override `config`.
+        settings: Fields of `Recipe`, such as `epochs`, `patience` and `size`. They override
+            `config`.
+
+    Returns:
+        The model of the best epoch. Its metrics on `val` are printed.
+
+    Raises:
+        InputError: If `out` is taken, the data cannot be trained on, or the loss diverges.
+
+    Example:
+        >>> start = yolo.load_model("run/model.keras")
+        >>> best = yolo.train("photos", "again", model=start, epochs=1)
     """
     require_tensorflow("train")
     if resume and overwrite:
         raise InputError("A run is either resumed or overwritten, but both were asked for.")
     strategy, run = choose_strategy(), RunFolder(Path(out))
+    given = model if isinstance(model, YOLOv3) else None
+    implied = recipe_of(given) if given else {"model": model}
+    settings = implied | {name: value for name, value in settings.items() if value is not None}
     recipe = requested(run, config, settings, resume)
     check_outside(out, data)
     inputs = [] if resume else _files_read(recipe, config)
@@ -71,21 +95,22 @@ def train(
         recipe = recipe.changed(precision=precision)
         keras.utils.set_random_seed(recipe.seed)
         with strategy.scope():
-            model = (
-                checkpoint.model(precision)
+            model, knows_classes = (
+                (checkpoint.model(precision), True)
                 if checkpoint
-                else starting_model(recipe, dataset["train"])
+                else initial_model(recipe, dataset["train"], given)
             )
-        recipe = settled(recipe, model, dataset, strategy)
+        recipe = settled(recipe, model, dataset, strategy, knows_classes)
         if writer and checkpoint:
             log.info("Resuming after epoch %d.", len(checkpoint.history))
             writer.resume(model, checkpoint.history)
         elif writer and not resume:
             _suggest_faster(recipe, len(dataset["train"]))
             writer.start(recipe)
-        if not (checkpoint and checkpoint.finished):
-            fit(model, dataset, recipe, writer, strategy, checkpoint)
-        return _deliver(writer, dataset["val"], recipe) if writer else model
+        finished = bool(checkpoint and checkpoint.finished)
+        if not finished:
+            fit(model, dataset, recipe, writer, strategy, checkpoint, callbacks)
+        return _deliver(writer, dataset["val"], recipe, finished) if writer else model
 
 
 def _files_read(recipe: Recipe, config: Recipe | Location | None) -> list[Location | None]:
@@ -97,7 +122,7 @@ def _files_read(recipe: Recipe, config: Recipe | Location | None) -> list[Locati
 def _trainable(dataset: Dataset) -> Dataset:
     dataset = check_images(dataset)
     for split in dataset["train"], dataset["val"]:
-        if all((sample.crowd | sample.difficult).all() for sample in split):
+        if not any(sample.has_objects for sample in split):
             raise InputError(f"The {split.name} split has no objects in its {len(split)} images.")
     return dataset
 
@@ -107,6 +132,8 @@ def _checkpoint(run: RunFolder, dataset: Dataset) -> Checkpoint | None:
     if not run.checkpoint.exists():
         return None
     checkpoint = Checkpoint.read(run.checkpoint)
+    for split in "train", "val":  # all that format version 1 can tell
+        dataset[split].relabelled(checkpoint.model_config["spec"]["class_names"])
     if changes := differences(checkpoint.data or {}, fingerprint(dataset)):
         raise InputError(
             f"{run.path} cannot resume on other data: {'; '.join(changes)}. "
@@ -115,15 +142,21 @@ def _checkpoint(run: RunFolder, dataset: Dataset) -> Checkpoint | None:
     return checkpoint
 
 
-def _deliver(writer: RunWriter, val: Split, recipe: Recipe) -> YOLOv3:
-    """Report on the best model, and export it."""
+def _deliver(writer: RunWriter, val: Split, recipe: Recipe, was_finished: bool) -> YOLOv3:
+    """Report on the best model, and export it, unless the user may have exported it their way."""
     run = writer.run
     best, history = load_model(run.model), Checkpoint.read(run.checkpoint).history
     writer.save_log(history)
-    page = report_page(run.path.resolve().name, best, val, history, recipe.to_yaml())
+    split, detections = detect_split(Detector(best, KEEP_SCORE), val.relabelled(best.class_names))
+    metrics = coco_metrics(split, detections, best.spec.max_detections)
+    page = report_page(
+        run.path.resolve().name, split, detections, metrics, history, recipe.to_yaml()
+    )
     with writer.output.file(run.report) as draft:
         draft.write_text(page, "utf-8", errors="replace")
-    export(best, run.tflite, probes=val, overwrite=True)
+    if not (was_finished and run.tflite.exists()):
+        export(best, run.tflite, probes=val, overwrite=True)
+    print(f"On val:\n{metrics}", flush=True)
     return best
 
 

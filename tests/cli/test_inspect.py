@@ -7,7 +7,7 @@ import pytest
 
 from keras_yolov3.cli import inspect, records
 from keras_yolov3.errors import InputError
-from tests.data.readers.formats import text, write, xml
+from tests.datasets.readers.formats import text, write, xml
 
 
 def run(command, *arguments):

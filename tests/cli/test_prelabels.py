@@ -68,6 +68,21 @@ def test_a_labels_folder_is_numbered_by_its_datasets_index(label, run, shapes, t
     assert not list(data.rglob("classes.txt"))
 
 
+@pytest.mark.parametrize("out", [".", "val"])
+def test_a_datasets_photos_get_their_labels_where_its_reader_looks(
+    label, run, shapes, tmp_path, out
+):
+    data = shutil.copytree(shapes, tmp_path / "data")
+    (data / "data.yaml").write_text("val: val/images\nnames: [triangle, square, disc]")
+    (missing := data / "val/labels/val_000.txt").unlink()
+    before = contents(data)
+    assert label(data / "val", "--out", data / out, "--overwrite")[0] == 0
+    assert [p for p in contents(data).keys() - before.keys() if p.name[0] != "."] == [missing]
+    assert contents(data).items() >= before.items()
+    found = yolo.Detector(run / "model.tflite")(data / "val/images/val_000.jpg")
+    assert names_in(data, "val_000.jpg") == found.names
+
+
 def test_our_own_class_list_grows_at_its_end(cli, label, run, photos, tmp_path):
     other = yolo.load_model(run)
     other.spec = other.spec.changed(class_names=["ring", "disc", "square"])

@@ -12,7 +12,7 @@ import keras_yolov3 as yolo
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.darknet.presets import PRESETS
 from keras_yolov3.darknet.weights import read_weights, write_weights
-from keras_yolov3.training.starting import starting_model
+from keras_yolov3.training.initial_model import starting_model
 from tests.support import assert_same, rows, small_model
 from tools.networks import enliven
 

@@ -12,10 +12,10 @@ from keras import ops
 from PIL import Image
 
 import keras_yolov3 as yolo
-from keras_yolov3.architecture.catalogue import ARCHITECTURES, COCO_ANCHORS, official_plan
+from keras_yolov3.architecture.official import ARCHITECTURES, COCO_ANCHORS, official_plan
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.darknet.weights import write_weights
-from keras_yolov3.images import read_input
+from keras_yolov3.files.images import read_input
 from keras_yolov3.model import blocks
 from tests.support import assert_same, rows
 from tools.networks import enliven

@@ -8,20 +8,20 @@ import pytest
 from tensorflow.python.eager.context import context
 
 import keras_yolov3 as yolo
-from keras_yolov3.inference.graphs import GraphEngine
-from keras_yolov3.model.folding import frozen
+from keras_yolov3.acceleration.folding import folded_arrays
+from keras_yolov3.inference.engines.graphs import GraphEngine
 
 
 def spoil(monkeypatch, module, row):
     """Have that module's exports get a wrong bias in one output of every anchor."""
 
     def spoiled(model):
-        weights = frozen(model)
+        weights = folded_arrays(model)
         for index, anchor in itertools.product(model.plan.yolos, range(3)):
             weights[index - 1][1][anchor * 8 + row] += 0.5
         return weights
 
-    monkeypatch.setattr(import_module(f"keras_yolov3.deploy.{module}"), "frozen", spoiled)
+    monkeypatch.setattr(import_module(f"keras_yolov3.deploy.{module}"), "folded_arrays", spoiled)
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def blind(run):
 
 @pytest.mark.parametrize("row", [0, 4], ids=["boxes", "scores"])
 def test_an_export_that_disagrees_leaves_no_file(run, tmp_path, monkeypatch, row):
-    spoil(monkeypatch, "export", row)
+    spoil(monkeypatch, "tflite", row)
     with pytest.raises(yolo.InputError, match="failed its check"):
         yolo.export(run / "model.keras", tmp_path / "model.tflite")
     assert not list(tmp_path.iterdir())
@@ -60,7 +60,7 @@ def test_with_nothing_detected_the_heads_are_compared(blind, shapes, tmp_path, o
 
 @pytest.mark.parametrize(
     ("module", "out", "format"),
-    [("export", "m.tflite", "tflite"), ("saved_model", "m", "savedmodel")],
+    [("tflite", "m.tflite", "tflite"), ("saved_model", "m", "savedmodel")],
 )
 def test_wrong_heads_fail_though_nothing_is_detected(
     blind, tmp_path, monkeypatch, module, out, format

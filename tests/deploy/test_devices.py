@@ -9,10 +9,10 @@ from ai_edge_litert.tools import flatbuffer_utils
 import keras_yolov3 as yolo
 from keras_yolov3.architecture.plan import Conv, Plan, Yolo
 from keras_yolov3.darknet.cfg import read_cfg
-from keras_yolov3.data.checks import spread
+from keras_yolov3.datasets.checks import sample_evenly
 from keras_yolov3.deploy.agreement import TOLERANCES, agreement
-from keras_yolov3.images import read_input
-from keras_yolov3.inference.litert import LiteRTEngine
+from keras_yolov3.files.images import read_input
+from keras_yolov3.inference.engines.litert import LiteRTEngine
 from tests.support import small_model
 from tools import peers
 from tools.devices.engines import DEVICES, DeviceEngine
@@ -65,7 +65,7 @@ def network_ops(path):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_eighty_classes_on_real_photos(on_device, coco_file, coco, device):
-    engine, agrees = on_device(device, coco_file, [s.photo for s in spread(coco["val"], 2)])
+    engine, agrees = on_device(device, coco_file, [s.photo for s in sample_evenly(coco["val"], 2)])
     assert agrees
     if engine.peer == "gpu":
         assert engine.ops_on_gpu == network_ops(coco_file)
@@ -73,7 +73,7 @@ def test_eighty_classes_on_real_photos(on_device, coco_file, coco, device):
 
 @pytest.mark.parametrize("device", ["gpu-float16", "arm", "browser"])
 def test_int8_on_real_photos(on_device, coco_int8, coco, device):
-    photos = [sample.photo for sample in spread(coco["val"], 3)]
+    photos = [sample.photo for sample in sample_evenly(coco["val"], 3)]
     assert on_device(device, coco_int8.path, photos, "int8")[1]
 
 

@@ -10,9 +10,9 @@ import pytest
 import tensorflow as tf
 from PIL import Image, PngImagePlugin
 
+from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.deploy.graph_images import read_inputs
-from keras_yolov3.images import read_input
-from keras_yolov3.spec import Spec
+from keras_yolov3.files.images import read_input
 from tests.support import encoded
 
 SIZE = 64, 96

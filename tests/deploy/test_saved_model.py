@@ -12,7 +12,7 @@ import pytest
 import tensorflow as tf
 
 import keras_yolov3 as yolo
-from keras_yolov3.images import read_photo
+from keras_yolov3.files.images import read_photo
 from tests.support import assert_same, encoded, examples, rows
 
 HERE = Path(__file__).parent

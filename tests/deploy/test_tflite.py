@@ -6,11 +6,11 @@ from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 
 import keras_yolov3 as yolo
+from keras_yolov3.acceleration.folding import folded_arrays, run_folded
 from keras_yolov3.deploy.equalization import equalized
 from keras_yolov3.deploy.int8 import Int8Network
 from keras_yolov3.evaluation.coco import coco_metrics
-from keras_yolov3.images import read_input, read_photo
-from keras_yolov3.model.folding import frozen, run_folded
+from keras_yolov3.files.images import read_input, read_photo
 from tests.support import assert_same, examples, rows, small_model
 from tools.networks import enliven
 
@@ -81,7 +81,7 @@ def test_raw_int8_is_all_integer(run, shapes, tmp_path):
 
 def test_equalizing_evens_the_channels_and_changes_no_result(run, photos):
     model = yolo.load_model(run / "model.keras")
-    weights, pixels = frozen(model), read_input(photos[0], model.size, "letterbox")[0][None]
+    weights, pixels = folded_arrays(model), read_input(photos[0], model.size, "letterbox")[0][None]
     peaks = {
         index: np.geomspace(0.01, 10, conv.filters) for index, conv in model.plan.convs.items()
     }

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import keras_yolov3 as yolo
-from keras_yolov3.data.dataset import Split
+from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.evaluation.coco import coco_metrics
 from keras_yolov3.evaluation.mistakes import find_mistakes
 from tests.support import sample

@@ -9,7 +9,7 @@ import json
 import os
 import sys
 
-import keras_yolov3.demo  # noqa: F401
+import keras_yolov3.training.demo  # noqa: F401
 from keras_yolov3.cli.main import main
 
 for line in sys.stdin:

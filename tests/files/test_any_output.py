@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 import keras_yolov3 as yolo
-from keras_yolov3.data.shapes import write_shapes
+from keras_yolov3.datasets.shapes import write_shapes
 from tests.support import contents
 
 SEED = int(os.environ.get("KERAS_YOLOV3_SEED", 0))

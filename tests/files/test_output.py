@@ -59,6 +59,15 @@ def test_only_our_own_shards_are_replaced(cli, shapes, tmp_path, place):
     assert (status, "in the way" in said, tf.io.gfile.exists(theirs)) == (2, True, True)
 
 
+def test_results_stay_if_no_source_can_be_read(cli, run, photos, tmp_path):
+    options = "--out", tmp_path / "out", "--save", "json", "coco", "--overwrite"
+    cli("detect", run / "model.tflite", photos[0], *options)
+    before = contents(tmp_path / "out")
+    (tmp_path / "bad.jpg").write_text("no")
+    assert cli("detect", run / "model.tflite", tmp_path / "bad.jpg", *options)[0] == 2
+    assert contents(tmp_path / "out") == before
+
+
 def test_darknet_files_that_are_the_source_or_the_users_own_stay(run, tmp_path):
     yolo.export(run, tmp_path, "darknet")
     with pytest.raises(yolo.InputError, match="one of the inputs"):
@@ -99,9 +108,9 @@ def test_drafts_go_at_sigterm_or_with_the_next_command(cli, run, shapes, tmp_pat
         assert (done.returncode, list(tmp_path.iterdir())) == (143, [])
     else:
         assert list(tmp_path.glob(".partial-*"))
-        (tmp_path / ".partial-k2_9xq0a").mkdir()  # as format version 1's commands left them
+        (theirs := tmp_path / ".partial-download").mkdir()
         assert cli(*command)[0] == 0
-        assert not list(tmp_path.glob(".partial-*"))
+        assert list(tmp_path.glob(".partial-*")) == [theirs]
 
 
 def test_no_result_passes_through_an_owner_only_folder(cli, shapes, tmp_path, monkeypatch):

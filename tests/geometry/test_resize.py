@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.images import read_input
 from keras_yolov3.geometry.resize import Placement, fit_size, parse_size
-from keras_yolov3.images import read_input
 
 
 @pytest.mark.parametrize("mode", ["letterbox", "stretch"])

@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 import keras_yolov3 as yolo
+from keras_yolov3.files.images import read_photo
 from keras_yolov3.geometry.boxes import iou
-from keras_yolov3.images import read_photo
 from keras_yolov3.inference.tiling import detect_tiled
 from tests.support import assert_same, encoded, rows
 

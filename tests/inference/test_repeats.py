@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import keras_yolov3 as yolo
-from keras_yolov3.data.dataset import Split
-from keras_yolov3.data.sizing import is_multi_label
+from keras_yolov3.datasets.dataset import Split
+from keras_yolov3.datasets.sizing import is_multi_label
 from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.inference.tiling import detect_tiled
 from tests.support import sample, small_model

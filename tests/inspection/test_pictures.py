@@ -2,11 +2,11 @@ import io
 
 import numpy as np
 
-from keras_yolov3.data.examples import CROWD, Example
-from keras_yolov3.data.loading import load_dataset
+from keras_yolov3.datasets.load import load_dataset
 from keras_yolov3.inference.drawing import class_colour
 from keras_yolov3.inspection.pictures import box_sizes, class_balance, contact_sheet
-from tests.data.readers.formats import text, write
+from keras_yolov3.pipeline.examples import CROWD, Example
+from tests.datasets.readers.formats import text, write
 
 
 def test_bars_count_boxes_and_names_stay_text(tmp_path):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from keras_yolov3.data.targets import Assignment, TargetEncoder
 from keras_yolov3.geometry.grid import Head
 from keras_yolov3.model import YOLOLoss
+from keras_yolov3.pipeline.targets import Assignment, TargetEncoder
 from tests.model.slow_loss import image_loss
 from tests.support import random_boxes
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from keras_yolov3.architecture.spec import REPEAT_IOU, Spec
 from keras_yolov3.geometry.grid import Head
 from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.model.decoding import decode, flatten_heads
 from keras_yolov3.model.suppression import MAX_CANDIDATES, detect_batch, suppress
-from keras_yolov3.spec import REPEAT_IOU, Spec
 from tests.support import assert_same, random_boxes
 from tools.opencv_peer import suppressed
 

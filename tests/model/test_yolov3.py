@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 
 import keras_yolov3 as yolo
-from keras_yolov3.data.dataset import Split
-from keras_yolov3.model.folding import frozen, run_folded
-from keras_yolov3.model.transfer import transfer_weights
+from keras_yolov3.acceleration.folding import folded_arrays, run_folded
+from keras_yolov3.datasets.dataset import Split
 from tests.support import small_model
 from tools.networks import enliven
 
@@ -47,7 +46,7 @@ def test_folding_changes_nothing(photos):
     model = enliven(small_model(architecture="yolov3-spp"), photos[0])
     pixels = np.random.default_rng(0).integers(0, 256, (1, 96, 128, 3), np.uint8)
     for folded, plain in zip(
-        run_folded(model.plan, frozen(model), pixels), model(pixels), strict=True
+        run_folded(model.plan, folded_arrays(model), pixels), model(pixels), strict=True
     ):
         np.testing.assert_allclose(folded, plain, atol=2e-3, rtol=1e-4)
 
@@ -104,31 +103,34 @@ def test_mixed_precision_trains_with_float32_heads(eight, policy):
     assert {head.dtype.name for head in model(np.zeros((1, 64, 64, 3)))} == {"float32"}
 
 
-def test_jax_takes_the_same_training_steps(need, eight, tmp_path):
+def test_jax_takes_the_same_training_step(need, eight, tmp_path):
     need(find_spec("jax"), "JAX")
     model = small_model(eight.class_names)
     model.save(tmp_path / "model.keras")
     images, targets = next(yolo.make_pipeline(eight, model).as_numpy_iterator())
     np.savez(tmp_path / "batch.npz", images=images, **targets)
     model.compile(keras.optimizers.SGD(0.01))
-    expected = model.fit(images, targets, epochs=3, verbose=0).history["loss"]
-    found, variance, errors = python(
+    heads = model(images)
+    expected = model.fit(images, targets, verbose=0).history["loss"]
+    found, errors = python(
         "import sys, json, keras, numpy, keras_yolov3 as yolo\n"
         "model, batch = yolo.load_model(sys.argv[1]), dict(numpy.load(sys.argv[2]))\n"
         "model.compile(keras.optimizers.SGD(0.01))\n"
-        "logs = model.fit(batch.pop('images'), batch, epochs=3, verbose=0).history\n"
+        "heads = model(batch['images'])\n"
+        "logs = model.fit(batch.pop('images'), batch, verbose=0).history\n"
         "errors = []\n"
         "for job in lambda: yolo.Detector(model), lambda: yolo.train('data', sys.argv[3]):\n"
         "    try: job()\n"
         "    except yolo.InputError as error: errors.append(str(error))\n"
-        "variance = model.blocks()[0].norm.moving_variance.numpy().tolist()\n"
-        "print(json.dumps([logs['loss'], variance, errors]))",
+        "numpy.savez(sys.argv[2], *model.get_weights(), *heads)\n"
+        "print(json.dumps([logs['loss'], errors]))",
         *(tmp_path / "model.keras", tmp_path / "batch.npz", tmp_path / "run"),
         KERAS_BACKEND="jax",
     )
-    assert expected[-1] < expected[0]
-    assert found == pytest.approx(expected, rel=2e-3)
-    np.testing.assert_allclose(variance, model.blocks()[0].norm.moving_variance, rtol=1e-2)
+    assert found == pytest.approx(expected, rel=1e-4)
+    theirs = np.load(tmp_path / "batch.npz").values()
+    for ours, other in zip([*model.get_weights(), *heads], theirs, strict=True):
+        np.testing.assert_allclose(other, ours, rtol=1e-3, atol=1e-4)
     assert ["this process uses jax" in error for error in errors] == [True, True]
 
 
@@ -147,12 +149,12 @@ def test_keras_loads_a_model_as_it_was_saved(eight, tmp_path, policy):
         np.testing.assert_array_equal(saved, restored)
 
 
-def test_transfer_keeps_boxes_and_the_rows_of_classes_with_the_same_name(photos):
-    source, model = (
-        enliven(small_model(["cat", "sofa", "dog"]), photos[0]),
-        small_model(["Dog", "couch", "eel", "fox"]),
-    )
-    assert "13 of 13 convolutions, with the outputs of 2 of 4" in transfer_weights(source, model)
+def test_transfer_keeps_boxes_and_the_rows_of_classes_with_the_same_name(photos, caplog):
+    caplog.set_level("INFO")
+    source = enliven(small_model(["cat", "sofa", "dog"]), photos[0])
+    model = yolo.load_model(source, class_names=["Dog", "couch", "eel", "fox"])
+    assert "13 of 13 convolutions, with the outputs of 2 of 4" in caplog.text
+    assert source.class_names == ["cat", "sofa", "dog"]
     pixels = np.random.default_rng(0).integers(0, 256, (1, 96, 128, 3), np.uint8)
     for old, new in zip(source(pixels), model(pixels), strict=True):
         old, new = np.reshape(old, (-1, 8)), np.reshape(new, (-1, 9))

@@ -8,8 +8,8 @@ import pytest
 import tensorflow as tf
 
 import keras_yolov3 as yolo
+from keras_yolov3.training.defaults import settled
 from keras_yolov3.training.optimizers import make_optimizer
-from keras_yolov3.training.settling import settled
 from tests.support import small_model
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -102,6 +102,26 @@ def test_a_rate_that_the_user_set_is_the_peak(shapes, optimizer, peak, expected)
         model.fit(yolo.make_pipeline(split, model, 6), callbacks=[schedule, note], verbose=0)
     assert rates == pytest.approx([expected * 0.51, expected * 0.02] * 2)
     assert float(model.optimizer.learning_rate) == own
+
+
+@pytest.mark.parametrize(("set_between", "peak"), [(None, 1e-4), (1e-5, 1e-5)])
+def test_an_interrupted_fit_does_not_change_the_peak(shapes, set_between, peak):
+    def interrupt(batch, logs):
+        raise KeyboardInterrupt
+
+    split = yolo.load_dataset(shapes)["val"]
+    model = small_model(split.class_names, size=32)
+    model.compile(keras.optimizers.Adam(1e-4), run_eagerly=True)
+    batches, stop = (
+        yolo.make_pipeline(split, model),
+        keras.callbacks.LambdaCallback(on_train_batch_end=interrupt),
+    )
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(batches, callbacks=[yolo.Schedule(), stop], verbose=0)
+    if set_between:
+        model.optimizer.learning_rate = set_between
+    model.fit(batches, callbacks=[schedule := yolo.Schedule()], verbose=0)
+    assert schedule.peak == pytest.approx(peak)
 
 
 def test_the_schedules():

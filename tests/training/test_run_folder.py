@@ -78,6 +78,28 @@ def test_a_run_of_version_1_can_be_overwritten(shapes, tmp_path):
     assert yolo.train(shapes, folder, **SMALL, overwrite=True).size == (32, 32)
 
 
+def test_in_a_run_of_version_1_another_model_is_not_taken_for_its_own(run, shapes, tmp_path):
+    folder = shutil.copytree(V1, tmp_path / "run")
+    shutil.copy(run / "model.keras", folder)
+    before = contents(folder)
+    with pytest.raises(yolo.InputError, match=r"model\.keras is in the way"):
+        yolo.train(shapes, folder, resume=True)
+    assert contents(folder) == before
+
+
+def test_resuming_a_finished_run_leaves_the_users_export_and_log(old, shapes):
+    yolo.export(old, old / "model.tflite", score=0.3, overwrite=True)
+    (old / "log.csv").write_text("mine")
+    yolo.train(shapes, old, resume=True)
+    assert yolo.Detector(old / "model.tflite").spec.score == 0.3
+    assert (old / "log.csv").read_text() == "mine"
+
+
+def test_a_copy_without_its_ledger_is_still_a_run(old, shapes):
+    (old / ".keras-yolov3").unlink()
+    assert yolo.train(shapes, old, resume=True).size == (96, 128)
+
+
 def test_a_second_run_into_the_folder_is_refused(cli, shapes, tmp_path, monkeypatch):
     begin, answers = yolo.Schedule.on_train_begin, []
 

@@ -131,7 +131,7 @@ def test_fine_tuning_keeps_what_was_learnt_and_names_stay_text(cli, run, shapes,
         "--out",
         tmp_path / "run",
     )
-    assert (status, len(out.splitlines())) == (0, 3)
+    assert (status, out.splitlines()[-4].startswith("all classes")) == (0, True)
     assert "outputs of 1 of 3 classes (disc)" in err
     assert log(tmp_path / "run")[0]["val_ap50"] > 0.5
     old, new = yolo.load_model(run), yolo.load_model(tmp_path / "run")
@@ -145,6 +145,26 @@ def test_fine_tuning_keeps_what_was_learnt_and_names_stay_text(cli, run, shapes,
     assert page.count("<img") == page.count('src="data:') > 0
     assert "=1+1" not in (tmp_path / "run" / "log.csv").read_text()
     assert yolo.Detector(tmp_path / "run" / "model.tflite").class_names == tuple(names)
+
+
+def test_train_takes_a_model_callbacks_and_patience(run, shapes, tmp_path, capsys):
+    start, seen = yolo.load_model(run, size=64), []
+    start.backbone.trainable = False
+    before = start.get_weights()
+
+    def flat(epoch, logs):
+        seen.append(logs["val_ap"])
+        logs.update(val_ap=0.5, mine=epoch)
+
+    callback = keras.callbacks.LambdaCallback(on_epoch_end=flat)
+    best = yolo.train(shapes, tmp_path, model=start, callbacks=[callback], patience=2, epochs=9)
+    assert [row["mine"] for row in log(tmp_path)] == [0, 1, 2]
+    assert (min(seen) > 0, best.size) == (True, (64, 64))
+    assert Checkpoint.read(tmp_path / "checkpoint.npz").finished
+    np.testing.assert_equal(start.get_weights(), before)
+    np.testing.assert_array_equal(best.blocks()[0].kernel, start.blocks()[0].kernel)
+    assert not np.array_equal(best.blocks()[15].kernel, start.blocks()[15].kernel)
+    assert "all classes" in capsys.readouterr().out
 
 
 def test_the_parts_work_in_a_users_own_fit(shapes, tmp_path):

@@ -18,7 +18,6 @@ def variants(rounds: int) -> None:
 
 
 PARTS: dict[str, Callable[[int], None]] = {
-    # First, as it needs 20 GB, and converting yolov3 leaves this process holding 11 more.
     "step": lambda rounds: jobs.training_step(rounds // 3),
     "tiny": lambda rounds: contest(TINY, MAIN, rounds),
     "overheads": lambda rounds: inference.overheads(TINY, rounds),

@@ -22,7 +22,7 @@ POLYGON_POINTS = 24
 """With this many points in each mask, the file is about as large as COCO's."""
 BCCD_IMAGES, BCCD_BOXES_EACH = 364, 13
 
-OURS = "import sys, keras_yolov3.data.loading as data; data.load_dataset(sys.argv[1])"
+OURS = "import sys, keras_yolov3.datasets.load as data; data.load_dataset(sys.argv[1])"
 PEER = "import sys, pycocotools.coco as coco; coco.COCO(sys.argv[1])"
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from tools.opencv_peer import OpenCVDetector, Rows, suppressed
+from tools.opencv_peer import OpenCVDetector, RawDetections, suppressed
 
 Call = Callable[[], Any]
 
@@ -23,7 +23,7 @@ def ours(model: str, photos: list[str], score: float, size: int) -> Call:
 
     detector = yolo.Detector(model, score, size=size)
 
-    def call() -> Rows:
+    def call() -> RawDetections:
         found = detector(photos)[0] if photos[1:] else detector(photos[0])
         return found.boxes, found.scores, found.labels
 
@@ -40,9 +40,9 @@ def ours_behind_opencv(model: str, photos: list[str], score: float, size: int) -
 
 def network_alone(model: str, photos: list[str], size: int) -> Call:
     """A raw `.tflite`, on pixels that are ready."""
-    from keras_yolov3.inference.litert import LiteRTEngine
+    from keras_yolov3.inference.engines.litert import LiteRTEngine
 
-    engine = LiteRTEngine(Path(model))
+    engine = LiteRTEngine(Path(model), raw=True)
     engine.outputs(_pixels(photos[0], size))
     return engine.interpreter.invoke
 
@@ -130,7 +130,7 @@ def _pixels(photo: str, size: int) -> np.ndarray:
 def _around(network: Callable, heads: Sequence, photos: list[str], score: float, size: int) -> Call:
     """A peer's best case: OpenCV in front, and NumPy behind that looks at objectness first."""
 
-    def detect(photo: str) -> Rows:
+    def detect(photo: str) -> RawDetections:
         rgb = np.asarray(cv2.imread(photo, cv2.IMREAD_COLOR_RGB))
         boxes, scores = [], []
         for output, (stride, anchors) in zip(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_yolov3.data.checks import spread
-from keras_yolov3.data.loading import load_dataset
-from keras_yolov3.images import read_input
-from keras_yolov3.inference.litert import LiteRTEngine
+from keras_yolov3.datasets.checks import sample_evenly
+from keras_yolov3.datasets.load import load_dataset
+from keras_yolov3.files.images import read_input
+from keras_yolov3.inference.engines.litert import LiteRTEngine
 
 parser = argparse.ArgumentParser("python -m tools.benchmark.files", description=__doc__)
 parser.add_argument("data")
@@ -17,7 +17,7 @@ parser.add_argument("files", nargs="+", type=Path)
 parser.add_argument("--rounds", type=int, default=9)
 args = parser.parse_args()
 
-photos = [sample.photo for sample in spread(load_dataset(args.data)["val"], 16)]
+photos = [sample.photo for sample in sample_evenly(load_dataset(args.data)["val"], 16)]
 engines = [LiteRTEngine(file) for file in args.files]
 seconds = np.zeros((args.rounds, len(engines), len(photos)))
 for turn in range(args.rounds):

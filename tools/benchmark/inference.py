@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from keras_yolov3.acceleration.hardware import cpu_flags
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.geometry.boxes import iou
-from keras_yolov3.hardware import cpu_flags
 from tools import peers
 from tools.benchmark.materials import FOLDER, SAMPLES, Network, photo
 from tools.benchmark.workers import Job, compare, print_table, race, started

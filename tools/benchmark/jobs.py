@@ -2,8 +2,8 @@
 
 import msgspec
 
-from keras_yolov3.architecture.catalogue import official_plan
-from keras_yolov3.data.shapes import write_shapes
+from keras_yolov3.architecture.official import official_plan
+from keras_yolov3.datasets.shapes import write_shapes
 from keras_yolov3.training.devices import fastest_precision
 from tools import peers
 from tools.benchmark.materials import FOLDER, Network

@@ -2,24 +2,26 @@
 
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
+from keras_yolov3.acceleration.folding import folded_arrays, run_folded
 from keras_yolov3.darknet.exporting import write_darknet
 from keras_yolov3.deploy.int8 import Int8Network
 from keras_yolov3.deploy.saved_model import write_saved_model
-from keras_yolov3.deploy.tflite import convert
+from keras_yolov3.deploy.tflite_graph import convert
 from keras_yolov3.deploy.tflite_metadata import write_tflite
-from keras_yolov3.images import read_input
+from keras_yolov3.files.images import read_input
+from keras_yolov3.files.output import Output
 from keras_yolov3.loading import load_model
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.model.folding import frozen, run_folded
-from keras_yolov3.output import staged
 from tools.networks import DARKNET, enliven
 from tools.peers import HOME
 
@@ -34,7 +36,7 @@ def photo(height: int = 480, width: int = 640) -> Path:
     if not (path := FOLDER / f"photo-{height}x{width}.jpg").exists():
         pixels = np.asarray(cv2.imread(str(SAMPLES[0])))
         tiles = max(1, width // 1500)
-        with staged(path) as draft:
+        with Output(path.parent, False) as output, output.file(path) as draft:
             cv2.imwrite(
                 str(draft),
                 cv2.resize(np.tile(pixels, (tiles, tiles, 1)), (width, height)),
@@ -59,14 +61,18 @@ class Network:
         """`darknet`, `model.keras`, `savedmodel`, or such as `int8.tflite` or `raw-int8.tflite`."""
         path = FOLDER / str(self).replace(", ", "-").replace(" ", "-") / name
         if not path.exists():
-            model = self.model()
-            start = time.perf_counter()
-            with staged(path) as draft:
-                _write(model, draft)
-            print(f"Wrote {name} of {self} in {time.perf_counter() - start:.1f} s", file=sys.stderr)
+            # In a process of its own, since converting yolov3 keeps 11 GB until that ends.
+            with ProcessPoolExecutor(1, get_context("spawn")) as child:
+                child.submit(self.write, path).result()
         return path / "model.weights" if name == "darknet" else path
 
-    @lru_cache(1)  # noqa: B019
+    def write(self, path: Path) -> None:
+        model, start = self.model(), time.perf_counter()
+        with Output(path.parent, False) as output, output.file(path) as draft:
+            _write(model, draft)
+        seconds = time.perf_counter() - start
+        print(f"Wrote {path.name} of {self} in {seconds:.1f} s", file=sys.stderr)
+
     def model(self) -> YOLOv3:
         if self.source.endswith(".weights"):
             model = load_model(self.source)
@@ -91,7 +97,7 @@ def _write(model: YOLOv3, path: Path) -> None:
         network = (
             Int8Network(model, inputs, raw)
             if kind == "int8"
-            else partial(run_folded, model.plan, frozen(model))
+            else partial(run_folded, model.plan, folded_arrays(model))
         )
         quantize: Any = None if kind == "float32" else kind
         write_tflite(convert(network, model.heads, spec, quantize, raw), spec, path, raw)

@@ -25,7 +25,7 @@ def keras_step(data: str, architecture: str, stock: bool) -> Call:
     import keras
 
     import keras_yolov3 as yolo
-    from keras_yolov3.model import winograd
+    from keras_yolov3.acceleration import winograd
     from keras_yolov3.model.blocks import FusedBatchNorm
     from keras_yolov3.training.devices import fastest_precision
 
@@ -128,7 +128,7 @@ def _our_scoring(
 ) -> Call:
     from pathlib import Path
 
-    from keras_yolov3.data.dataset import Sample, Split
+    from keras_yolov3.datasets.dataset import Sample, Split
     from keras_yolov3.evaluation.coco import coco_metrics
     from keras_yolov3.inference.detections import Detections
 
@@ -191,10 +191,10 @@ def loading(weights: str) -> Call:
 
 
 def anchors() -> Call:
-    from keras_yolov3.geometry.anchors import fit_anchors
+    from keras_yolov3.geometry.anchors import cluster_shapes
 
     shapes = np.random.default_rng(0).lognormal(4, 0.8, (860_000, 2))
-    return lambda: fit_anchors(shapes, 9)
+    return lambda: cluster_shapes(shapes, 9)
 
 
 def matrix_product() -> Call:

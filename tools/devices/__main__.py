@@ -4,13 +4,13 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from keras_yolov3.data.checks import spread
-from keras_yolov3.data.loading import load_dataset
+from keras_yolov3.datasets.checks import sample_evenly
+from keras_yolov3.datasets.load import load_dataset
 from keras_yolov3.deploy.agreement import TOLERANCES, agreement
 from keras_yolov3.evaluation.coco import coco_metrics
-from keras_yolov3.images import read_input
+from keras_yolov3.files.images import read_input
 from keras_yolov3.inference.detections import Detections
-from keras_yolov3.inference.litert import LiteRTEngine
+from keras_yolov3.inference.engines.litert import LiteRTEngine
 from tools.devices.engines import DEVICES, DeviceEngine
 
 parser = argparse.ArgumentParser("python -m tools.devices", description=__doc__)
@@ -24,7 +24,7 @@ args = parser.parse_args()
 
 cpu = LiteRTEngine(args.file)
 spec, split = cpu.spec, load_dataset(args.data)[args.split]
-split = replace(split, samples=spread(split, args.photos)).relabelled(spec.class_names)
+split = replace(split, samples=sample_evenly(split, args.photos)).relabelled(spec.class_names)
 inputs, places = zip(*(read_input(s.photo, spec.size, spec.resize) for s in split), strict=True)
 expected = cpu(inputs)
 for device in "cpu", *args.devices:

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from keras_yolov3.images import encode_photo
-from keras_yolov3.inference.engine import Rows
-from keras_yolov3.inference.litert import LiteRTEngine, to_rows
+from keras_yolov3.files.images import encode_photo
+from keras_yolov3.inference.engines.engine import RawDetections
+from keras_yolov3.inference.engines.litert import LiteRTEngine, to_rows
 from tools import peers
 
 HERE = Path(__file__).parent
@@ -38,7 +38,7 @@ class DeviceEngine:
         self.log = ""
         """What the runtime said during the last call."""
 
-    def __call__(self, inputs: Sequence[np.ndarray]) -> list[Rows]:
+    def __call__(self, inputs: Sequence[np.ndarray]) -> list[RawDetections]:
         with TemporaryDirectory() as folder:
             run = self._in_browser if self.peer == "web" else self._in_litert
             return run(inputs, Path(folder))
@@ -48,14 +48,14 @@ class DeviceEngine:
         """As the accelerator itself counts them."""
         return sum(map(int, re.findall(r"(\d+) operations will run on the GPU", self.log)))
 
-    def _in_litert(self, inputs: Sequence[np.ndarray], folder: Path) -> list[Rows]:
+    def _in_litert(self, inputs: Sequence[np.ndarray], folder: Path) -> list[RawDetections]:
         np.save(folder / "inputs.npy", inputs)
         results = self._run("in_litert.py", self.path, folder / "inputs.npy", self.mode)
         return [
             to_rows([np.array(o, np.float32) for o in four], self.spec.size) for four in results
         ]
 
-    def _in_browser(self, inputs: Sequence[np.ndarray], folder: Path) -> list[Rows]:
+    def _in_browser(self, inputs: Sequence[np.ndarray], folder: Path) -> list[RawDetections]:
         manual = (peers.ROOT / "docs" / "mobile.md").read_text("utf-8")
         (script,) = re.findall(r"(?ms)^```js\n(.*?)^```", manual)
         (folder / "detector.js").write_text(script.replace('"wasm"', f'"{self.mode}"'), "utf-8")

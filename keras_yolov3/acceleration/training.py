@@ -1,0 +1,30 @@
+"""A pass that gives a model's wide 3×3 convolutions a faster way to train on a CPU."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import keras
+
+from keras_yolov3.acceleration.hardware import cpu_only
+from keras_yolov3.geometry.boxes import Tensor
+
+
+def speed_up_training(blocks: Iterable[Any]) -> None:
+    """Have each `ConvBlock` that gains by it train by Winograd's method. Exports are unaffected."""
+    if keras.backend.backend() != "tensorflow" or not cpu_only():
+        return
+    from keras_yolov3.acceleration import winograd
+
+    for block in blocks:
+        if block.compute_dtype == "float32" and winograd.suits(block.conv, block.kernel.shape[2]):
+            block.convolve_in_training = _by_winograd
+
+
+def _by_winograd(x: Tensor, kernel: Tensor, _: object) -> Tensor:
+    import tensorflow as tf
+
+    from keras_yolov3.acceleration import winograd
+
+    if None in x.shape[1:]:  # tiles are laid out as the graph is built, so the size must be known
+        return tf.nn.conv2d(x, kernel, 1, "SAME")
+    return winograd.convolve(x, winograd.transform_kernel(kernel, x.shape[1] * x.shape[2]))

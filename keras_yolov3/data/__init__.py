@@ -1,1 +1,0 @@
-"""Datasets, and the pipeline that turns them into training batches."""

@@ -1,0 +1,1 @@
+"""The runtimes that `Detector` can use. Each is imported only when it is needed."""

@@ -1,0 +1,1 @@
+"""From a `Dataset` to the tensors that `fit` takes: augmentation, targets and tf.data."""

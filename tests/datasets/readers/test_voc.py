@@ -1,0 +1,71 @@
+import pytest
+
+from keras_yolov3.datasets.load import load_dataset
+from keras_yolov3.files.text import MAX_LABEL_BYTES
+from tests.datasets.readers.formats import contents, kinds, photo, samples, sizes, text, write, xml
+
+CAT = ("cat", 10, 5, 30, 25)
+
+
+def test_tag_order_fractions_parts_and_difficult(tmp_path):
+    photo(tmp_path / "a.jpg", 100, 100)
+    box = "<bndbox><ymax>60</ymax><xmin>1</xmin><ymin>45.7</ymin><xmax>9</xmax></bndbox>"
+    text(
+        tmp_path / "a.xml",
+        f"<annotation><object><part><name>hand</name>{box}</part><name>person</name>{box}</object>"
+        f"<object><name>person</name><difficult>1</difficult>{box}</object></annotation>",
+    )
+    dataset = load_dataset(tmp_path)
+    assert contents(dataset) == {"a.jpg": [("person", 1, 45.7, 9, 60)] * 2}
+    assert samples(dataset)["a.jpg"].difficult.tolist() == [False, True]
+
+
+def test_a_wrong_filename_loses_to_the_files_own_name(tmp_path):
+    write("voc", tmp_path)
+    text(tmp_path / "a.xml", xml([CAT], "<filename>c.jpg</filename>"))
+    found = contents(load_dataset(tmp_path))
+    assert (found["a.jpg"], found["c.jpg"]) == ([CAT], [])
+
+
+@pytest.mark.parametrize(
+    "lists", [{"train": "a b"}, {"trainval": "a b c"}, {"train": "a b", "trainval": "a b c"}]
+)
+def test_trainval_repeats_no_image(tmp_path, lists):
+    for name in "abcd":
+        photo(tmp_path / "JPEGImages" / f"{name}.jpg")
+        text(tmp_path / "Annotations" / f"{name}.xml", xml([CAT]))
+    for name, members in (lists | {"val": "c"}).items():
+        text(tmp_path / "ImageSets" / "Main" / f"{name}.txt", members.replace(" ", "\n"))
+    dataset = load_dataset(tmp_path)
+    assert (sizes(dataset), kinds(dataset)) == ({"train": 2, "val": 1}, ["unused file"])
+
+
+def test_namesakes_stay_in_their_own_split(tmp_path):
+    for split in ("train", "validation"):
+        photo(tmp_path / "images" / split / "1.jpg")
+        text(tmp_path / "annotations" / split / "1.xml", xml([CAT]))
+    photo(tmp_path / "images" / "train" / "2.jpg")
+    text(tmp_path / "annotations" / "validation" / "2.xml", xml([CAT]))
+    dataset = load_dataset(tmp_path)
+    assert [s.image for s in dataset["val"]] == [tmp_path / "images" / "validation" / "1.jpg"]
+    assert kinds(dataset) == ["missing image"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('<!DOCTYPE a [<!ENTITY x "y">]><annotation>&x;</annotation>', "EntitiesForbidden"),
+        ('<!DOCTYPE a [<!ENTITY x SYSTEM "c.xml">]><annotation>&x;</annotation>', "Forbidden"),
+        ("<annotation>\n<object>", "line 2"),
+        ("<annotation>" + "<a>" * 20_000, "XML"),
+        ("<annotations/>", "<annotations>"),
+        (" " * (MAX_LABEL_BYTES + 1), "over the limit"),
+    ],
+    ids=["entity", "external entity", "cut off", "deep", "CVAT", "huge"],
+)
+def test_a_bad_file_is_reported_and_the_rest_are_read(tmp_path, content, cause):
+    file = text(write("voc", tmp_path), content)
+    dataset = load_dataset(tmp_path)
+    (problem,) = dataset.problems
+    assert problem.file == str(file) and cause in problem.message
+    assert set(samples(dataset)) == {"b é.jpg", "c.jpg"}

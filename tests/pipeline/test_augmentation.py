@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_yolov3.pipeline.augmentation import Augmentation
+from keras_yolov3.pipeline.examples import Example
+
+OFF = {"flip": 0, "scale": 0, "shift": 0, "colour": 0, "mosaic": 0}
+ALL = {"flip": 0.5, "scale": 1, "shift": 0.3, "colour": 0.2, "mosaic": 0.5}
+
+
+def marked(rng):
+    """A black photo with one red box."""
+    height, width = rng.integers(70, 97), rng.integers(70, 129)
+    (x, y), (w, h) = rng.integers(0, 30, 2), rng.integers(12, 40, 2)
+    pixels = np.zeros((height, width, 3), np.uint8)
+    pixels[y : y + h, x : x + w, 0] = 200
+    return Example(pixels, np.float32([[x, y, x + w, y + h]]), np.int32([1]))
+
+
+@pytest.mark.parametrize(
+    "settings", [*({**OFF, key: ALL[key]} for key in ALL), ALL], ids=[*ALL, "all"]
+)
+@given(seed=st.integers(0, 2**31))
+def test_boxes_follow_their_pixels(settings, seed):
+    rng = np.random.default_rng(seed)
+    batch = Augmentation(**settings)([marked(rng) for _ in range(4)], (96, 128), rng)
+    for pixels, boxes, labels in batch:
+        assert pixels.shape == (96, 128, 3)
+        assert labels.tolist() == [1] * len(boxes)
+        red = pixels[..., 0].astype(int) - pixels[..., 1] > 50
+        for x1, y1, x2, y2 in boxes:
+            assert red[int(y1 + 1.5) : int(y2 - 0.5), int(x1 + 1.5) : int(x2 - 0.5)].all()
+        if len(boxes) and not settings["mosaic"]:
+            ys, xs = np.nonzero(red)
+            np.testing.assert_allclose(
+                boxes[0], [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=1.1
+            )
+
+
+def test_a_mirror_is_exact():
+    pixels = np.random.default_rng(0).integers(0, 256, (32, 64, 3), np.uint8)
+    example = Example(pixels, np.float32([[4, 5, 20, 30]]), np.int32([0]))
+    (found,) = Augmentation(**OFF | {"flip": 1})([example], (32, 64), np.random.default_rng(0))
+    np.testing.assert_array_equal(found.pixels, pixels[:, ::-1])
+    assert found.boxes.tolist() == [[44, 5, 60, 30]]
