@@ -47,6 +47,13 @@ def to_input(pixels: tf.Tensor, inner: tf.Tensor, spec: Spec) -> tf.Tensor:
     return tf.cast(padded, tf.uint8)
 
 
+def frames(photos: tf.Tensor, spec: Spec) -> tf.Tensor:
+    """`[B, 4]` x1, y1, x2, y2: where photos of `[B, 2]` sizes lie in the input."""
+    inner = inner_size(photos, spec)
+    corner = (spec.size - inner) // 2
+    return tf.cast(tf.concat([corner[:, ::-1], (corner + inner)[:, ::-1]], 1), tf.float32)
+
+
 def to_photo(boxes: tf.Tensor, photos: tf.Tensor, spec: Spec) -> tf.Tensor:
     """`Placement.to_photo` for `[B, K, 4]` boxes and `[B, 2]` photo sizes."""
     inner = inner_size(photos, spec)

@@ -15,7 +15,7 @@ from keras_yolov3.acceleration.folding import folded_arrays, run_folded
 from keras_yolov3.architecture.class_names import label_lines
 from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.deploy.checking import ExportReport
-from keras_yolov3.deploy.graph_images import inner_size, read_inputs, to_input, to_photo
+from keras_yolov3.deploy.graph_images import frames, inner_size, read_inputs, to_input, to_photo
 from keras_yolov3.deploy.job import Job
 from keras_yolov3.files.images import encode_photo
 from keras_yolov3.files.output import Output
@@ -64,8 +64,9 @@ def write_saved_model(model: YOLOv3, spec: Spec, folder: Path) -> None:
         return run_folded(model.plan, weights, inputs)
 
     def detect(inputs: tf.Tensor, photos: tf.Tensor) -> Outputs:
-        found = detect_batch(network(inputs), model.heads, spec)
+        heads = network(inputs)
         with tf.device("CPU"):
+            found = detect_batch(heads, model.heads, spec, frames(photos, spec))
             return _outputs(found, photos, spec)
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string, "image_bytes")], autograph=False)

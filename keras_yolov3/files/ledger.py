@@ -24,7 +24,7 @@ class Ledger:
                 self._digests[name].add(digest)
 
     def lists(self, path: Path) -> bool:
-        return self._name(path) in self._digests
+        return path.is_relative_to(self.folder) and self._name(path) in self._digests
 
     def vouches_for(self, path: Path) -> bool:
         return self.lists(path) and sha256(path) in self._digests[self._name(path)]

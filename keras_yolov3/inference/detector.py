@@ -17,6 +17,7 @@ from keras_yolov3.architecture.spec import KEEP_SCORE, SHOW_SCORE, Spec
 from keras_yolov3.errors import InputError, suggestion
 from keras_yolov3.files.images import Photo, read_input
 from keras_yolov3.files.text import Location
+from keras_yolov3.geometry.overlap import survivors
 from keras_yolov3.geometry.resize import Placement, ResizeMode, Size
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.engines.engine import Engine, RawDetections
@@ -161,6 +162,11 @@ class Detector:
 
     def _detections(self, rows: RawDetections, placement: Placement) -> Detections:
         boxes, scores, labels = rows
-        keep = (scores > self.spec.score) & self._reported[labels]
-        boxes = placement.to_photo(boxes[keep])
-        return Detections(boxes, scores[keep], labels[keep], self.class_names, placement.photo)
+        boxes, keep = placement.to_photo(boxes), np.flatnonzero(scores > self.spec.score)
+        if not self.spec.multi_label and placement.inner != placement.outer and len(keep) > 1:
+            # The engine saw the margins too. Cut back to the photo, two boxes may coincide.
+            keep = keep[survivors(boxes[keep], scores[keep], keep * 0, self.spec.repeat_iou)]
+        keep = keep[self._reported[labels[keep]]]
+        return Detections(
+            boxes[keep], scores[keep], labels[keep], self.class_names, placement.photo
+        )

@@ -119,7 +119,7 @@ class ConvBlock(keras.layers.Layer):
     def folded(self) -> tuple[Tensor, Tensor]:
         """The kernel and bias of one convolution that does the batch norm's work too."""
         if not self.conv.batch_norm:
-            return ops.convert_to_tensor(self.kernel), ops.convert_to_tensor(self.bias)
+            return self.kernel * 1.0, self.bias * 1.0  # copies, which later training leaves alone
         beta, gamma, mean, variance = self.channel_weights()
         scale = gamma * ops.rsqrt(variance + self.norm.epsilon)
         return self.kernel * scale, beta - mean * scale

@@ -33,31 +33,39 @@ class PaddedDetections(NamedTuple):
 
 
 def detect_batch(
-    outputs: Sequence[tf.Tensor], heads: Sequence[Head], spec: Spec
+    outputs: Sequence[tf.Tensor], heads: Sequence[Head], spec: Spec, frames: tf.Tensor | None = None
 ) -> PaddedDetections:
-    """Decode and suppress each image of a batch of raw heads."""
+    """Decode and suppress each image of a batch of raw heads. `frames` are `[B, 4]`, if known."""
 
-    def detect(logits: tf.Tensor) -> PaddedDetections:
+    def detect(image: list[tf.Tensor]) -> PaddedDetections:
+        logits, *frame = image
         # No score exceeds its objectness, so most rows can go before any class is looked at.
         # One row always stays, for the padding to point at.
         likely = (tf.sigmoid(logits[:, 4]) > spec.score) | (np.arange(len(table)) == 0)
         rows = tf.where(likely)[:, 0]
         boxes, scores = decode(tf.gather(logits, rows)[None], tf.gather(table, rows)[None])
-        return suppress(boxes, scores, spec, MAX_CANDIDATES)
+        return suppress(boxes, scores, spec, MAX_CANDIDATES, *frame)
 
     with tf.device("CPU"):  # a GPU would stop to hand over each size that depends on the data
         batch, table = flatten_heads(outputs, heads)
         types = PaddedDetections(tf.float32, tf.float32, tf.int32, tf.int32)
-        return tf.map_fn(detect, batch, fn_output_signature=types)
+        return tf.map_fn(
+            detect, [batch] if frames is None else [batch, frames], fn_output_signature=types
+        )
 
 
 def suppress(
-    boxes: tf.Tensor, scores: tf.Tensor, spec: Spec, max_candidates: int | None = None
+    boxes: tf.Tensor,
+    scores: tf.Tensor,
+    spec: Spec,
+    max_candidates: int | None = None,
+    frame: tf.Tensor | None = None,
 ) -> PaddedDetections:
     """Greedy NMS of one image's `[1, N, 4]` boxes and `[1, N, C]` scores.
 
     With `spec.multi_label`, every (box, class) pair competes within its class. Without, each box
-    has only its best class, and what survives there then competes across classes.
+    has only its best class, and what survives there then competes across classes, by what
+    is inside the `frame`: the photo's corners in the input, or else the input's own.
 
     It keeps to ops that TFLite has built in. Its shapes are static if N is, unless candidates are
     bounded.
@@ -78,9 +86,13 @@ def suppress(
     rows, count = _nms(
         _apart(boxes, labels, spec), scores, room, spec.iou, spec.score, max_candidates
     )
-    # Repeats are judged on the part of each box that is reported.
     boxes = tf.gather(boxes, rows, axis=1)
-    visible = tf.reshape(tf.minimum(tf.maximum(boxes, 0.0), spec.size[::-1] * 2), [-1, 4])
+    low, high = (
+        (0.0, spec.size[::-1] * 2)
+        if frame is None
+        else (tf.tile(x, [2]) for x in tf.split(frame, 2))
+    )
+    visible = tf.reshape(tf.minimum(tf.maximum(boxes, low), high), [-1, 4])
     scores = tf.where(tf.range(room) < count, tf.gather(scores, rows), 0.0)
     kept, count = _nms(visible, scores, most, spec.repeat_iou, spec.score)
     labels = tf.gather(tf.reshape(labels, [-1]), tf.gather(rows, kept))

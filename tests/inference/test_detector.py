@@ -88,6 +88,14 @@ def test_a_forked_worker_detects_or_says_why_not(detector, photos, pickled, requ
     assert result == expected if "tflite" in request.node.name else '"spawn"' in result
 
 
+def test_it_keeps_the_weights_that_the_model_had(run, photos):
+    model = yolo.load_model(run)
+    detector = yolo.Detector(model)
+    before = detector(photos[0])
+    model.set_weights([np.zeros_like(weights) for weights in model.get_weights()])
+    assert_same(rows(detector(photos[0])), rows(before), 0, 0)
+
+
 def test_a_thousand_sizes_take_no_more_memory(detector):
     def call(sizes):
         for n in sizes:

@@ -1,14 +1,18 @@
 """An object is reported once, unless the training data has several labels on a box."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import keras_yolov3 as yolo
 from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.datasets.sizing import is_multi_label
+from keras_yolov3.files.images import read_photo
 from keras_yolov3.geometry.overlap import pairwise_iou
+from keras_yolov3.inference.engines.graphs import unpadded
 from keras_yolov3.inference.tiling import detect_tiled
 from tests.support import sample, small_model
 
@@ -32,6 +36,14 @@ def test_no_format_repeats_an_object(run, saved_model, int8_file, photos):
         assert repeats(yolo.Detector(model, 0.005)(photos)) == 0
     assert repeats([detect_tiled(yolo.Detector(run, 0.005), p, 96) for p in photos]) == 0
     assert repeats(yolo.Detector(run, 0.005, multi_label=True)(photos)) > 10
+
+
+def test_nor_once_boxes_are_cut_back_to_a_narrow_photo(run, saved_model, photos):
+    strips = [read_photo(photo)[top : top + 14] for photo in photos for top in (20, 50, 80)]
+    assert repeats(yolo.Detector(run / "model.tflite", 0.005)(strips)) == 0
+    loaded = tf.saved_model.load(str(saved_model))
+    served = unpadded(loaded.signatures["serving_pixels"](tf.constant(np.stack(strips))))
+    assert repeats(SimpleNamespace(boxes=boxes) for boxes, _, _ in served) == 0
 
 
 def test_an_export_records_the_option(cli, run, photos, tmp_path):

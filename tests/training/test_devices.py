@@ -48,7 +48,7 @@ def test_two_devices_take_one_devices_step_and_reach_its_loss(alone, shapes, tmp
     ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr[-3000:]
-    assert float(done.stdout) < 1e-4
+    assert float(done.stdout.split()[0]) < 1e-4
     assert before != final_loss(begun) == pytest.approx(before, rel=0.2)
     assert "Training diverged in epoch 1" in done.stderr
     assert final_loss(tmp_path) == pytest.approx(final_loss(alone), rel=0.1)

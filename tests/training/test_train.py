@@ -128,6 +128,7 @@ def test_fine_tuning_keeps_what_was_learnt_and_names_stay_text(cli, run, shapes,
         1,
         "--freeze",
         1,
+        "--multi-label",  # two of the classes are new, and one epoch leaves them second guesses
         "--out",
         tmp_path / "run",
     )

@@ -16,6 +16,7 @@ anchors:
 multi_label: false
 epochs: 12
 minutes: null
+patience: null
 batch_size: 4
 freeze: 0
 seed: 0
