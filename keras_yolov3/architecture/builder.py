@@ -35,7 +35,7 @@ class Builder:
         self.block(filters, 1)
         return self.add(Route((self.add(Upsample(2)), fine)))
 
-    def predict(self, filters: int, mask: tuple[int, ...]) -> int:
+    def output(self, filters: int, mask: tuple[int, ...]) -> int:
         """A 3×3 block, then for each anchor in `mask` 4 box logits, objectness and the classes."""
         self.block(filters, 3)
         channels = len(mask) * (4 + 1 + self.class_count)

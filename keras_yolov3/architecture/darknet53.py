@@ -1,9 +1,12 @@
-"""Darknet-53, the backbone: Table 1 of the paper, without its classifier."""
+"""Darknet-53, the backbone: Table 1 of "YOLOv3: An Incremental Improvement" (arXiv 1804.02767).
+
+It has 52 blocks, each a convolution, batch norm and a leaky ReLU. The 53rd layer was a classifier.
+"""
 
 from keras_yolov3.architecture.builder import Builder
 
 STAGES = (
-    # stride, filters, residual units
+    # pixels to a cell, filters, residual units
     (2, 64, 1),
     (4, 128, 2),
     (8, 256, 8),
@@ -13,12 +16,12 @@ STAGES = (
 
 
 def darknet53(net: Builder) -> dict[int, int]:
-    """Append the backbone, and return the last layer of each stage by its stride."""
-    net.block(32, 3)
+    """Append the backbone, and return the number of each stage's last layer, by its cell size."""
+    net.block(32, size=3)
     features = {}
-    for stride, filters, units in STAGES:
-        x = net.block(filters, 3, stride=2)
+    for cell, filters, units in STAGES:
+        last = net.block(filters, size=3, stride=2)
         for _ in range(units):
-            x = net.residual(filters, x)
-        features[stride] = x
+            last = net.residual(filters, last)  # adds a 1×1 and a 3×3 block to their input
+        features[cell] = last
     return features

@@ -11,7 +11,7 @@ ANCHORS = (
 """Widths and heights in input pixels, from k-means on COCO."""
 
 HEADS = (
-    # stride, filters, which anchors
+    # stride, filters, mask: the indices of its anchors
     (32, 512, (6, 7, 8)),
     (16, 256, (3, 4, 5)),
     (8, 128, (0, 1, 2)),
@@ -19,11 +19,11 @@ HEADS = (
 
 
 def heads(net: Builder, features: dict[int, int], spp: bool = False) -> None:
-    """Append the heads to a backbone whose `features` are layers by stride."""
+    """Append the heads to a backbone whose `features` are numbers of layers, by stride."""
     coarser = None
     for stride, filters, mask in HEADS:
         if coarser is not None:
-            net.merge(filters, coarser, features[stride])
+            net.merge(filters, coarser, features[stride])  # upsample, and concatenate
         net.block(filters, 1)
         net.block(2 * filters, 3)
         x = net.block(filters, 1)
@@ -32,11 +32,14 @@ def heads(net: Builder, features: dict[int, int], spp: bool = False) -> None:
             net.block(filters, 1)
         net.block(2 * filters, 3)
         coarser = net.block(filters, 1)
-        net.predict(2 * filters, mask)
+        net.output(2 * filters, mask)  # a 3×3 block, and a 1×1 convolution to the logits
 
 
 def _spatial_pyramid_pooling(net: Builder, source: int) -> None:
-    """`source` beside its maxima over three windows, which widens what each cell sees."""
+    """`source` beside its maxima over three windows, which widens what each cell sees.
+
+    A `Route` reads an earlier layer again, or concatenates several: here in Darknet's order.
+    """
     pools = [net.add(MaxPool(5, 1))]
     for size in (9, 13):
         net.add(Route((source,)))

@@ -19,6 +19,6 @@ def backbone(net: Builder) -> dict[int, int]:
 
 def heads(net: Builder, features: dict[int, int]) -> None:
     coarser = net.block(256, 1)
-    net.predict(512, mask=(3, 4, 5))
+    net.output(512, mask=(3, 4, 5))
     net.merge(128, coarser, features[16])
-    net.predict(256, mask=(0, 1, 2))
+    net.output(256, mask=(0, 1, 2))

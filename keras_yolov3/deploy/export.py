@@ -96,7 +96,7 @@ def export(
         size = None if size is None else parse_size(size, model.plan.stride)
         spec = model.spec.changed(size=size, resize=resize, **filters)
         calibration, scored = _splits(data, bounding_box_format, model)
-        checker = Checker(model, spec, probes or calibration, scored and _scored(scored, model))
+        checker = Checker(model, spec, probes or calibration, _scored(scored, model))
         job = Job(model, spec, checker, quantize, raw, calibration)
         return replace(writer.write(job, output, targets), path=targets[0])
 
@@ -115,7 +115,7 @@ def _format(out: Path, name: str | None, options: dict[str, object]) -> Format:
 def _splits(
     data: Data | None, box_format: BoxFormat | None, model: YOLOv3
 ) -> tuple[Split | None, Split | None]:
-    """Photos to calibrate on, and to score. Of a dataset never `test`: the score steers int8."""
+    """Photos to calibrate on, and to score. A dataset is scored on `val`, as that steers int8."""
     if isinstance(data, tf.data.Dataset):
         split = stream_split(data, box_format, model.class_names, _SCORED_PHOTOS)
         return split, split
@@ -126,8 +126,8 @@ def _splits(
     return next(iter(splits.values())), splits.get("val")
 
 
-def _scored(split: Split, model: YOLOv3) -> Split | None:
-    if not split.box_count:
+def _scored(split: Split | None, model: YOLOv3) -> Split | None:
+    if not (split and split.box_count):
         return None
     try:
         sample = replace(split, samples=sample_evenly(split, _SCORED_PHOTOS))

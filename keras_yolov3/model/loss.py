@@ -1,5 +1,9 @@
 """The loss layer.
 
+A predictor is one anchor (aw, ah) in one cell (cx, cy). Its logits t are tx, ty, tw, th, objectness
+and the classes, and its box has x = (sigmoid(tx) + cx) * stride and w = aw * exp(tw). One that must
+find an object is a positive. GIoU is IoU less the empty share of the box around the two.
+
 Axes: B images, N predictors, P positives of an image (padded), C classes.
 """
 
@@ -32,10 +36,10 @@ class YOLOLoss(keras.layers.Layer):
         box: `giou` costs 1 − GIoU. `paper` is Darknet's cross-entropy on the centre and squared
             error on tw and th, weighted towards small boxes. `squared` is plain squared error.
         objectness: A positive's target: the `iou` of its predicted box, or `one`.
-        ignore: Which box excuses a background predictor by overlapping a true box by more than
-            `ignore_iou`: the `predicted` one, the placed `anchor`, or `none`.
-        balance: Positives weigh in the box and class terms by their class's count in the batch,
-            to the power of minus this. At 0 all weigh the same, and at 1 all classes do.
+        ignore: A background predictor is left out of the loss if this box of its own overlaps a
+            true one by more than `ignore_iou`: the `predicted` one, the placed `anchor`, or `none`.
+        balance: A positive's box and class terms are weighted by `count ** -balance`, with its
+            class's count in the batch. At 0 all weigh the same, and at 1 all classes do.
         divide_by: The batch's `positives` or its `images`, counted over all devices.
         log_heads: How many heads to log a loss for, as `head_0_loss` and so on.
 
@@ -123,12 +127,12 @@ class YOLOLoss(keras.layers.Layer):
         boxes = decode_boxes(t, predictors)
 
         weights = self._balance(targets["classes"], positives)
-        fit = ops.stop_gradient(iou(boxes, true_boxes)) if self.objectness == "iou" else 1.0
+        sureness = ops.stop_gradient(iou(boxes, true_boxes)) if self.objectness == "iou" else 1.0
         return Costs(
             box=self.box_weight
             * weights
             * self._box_cost(t, boxes, true_boxes, predictors, pixels),
-            objectness=real * _bce(fit, t[..., 4]),
+            objectness=real * _bce(sureness, t[..., 4]),
             classes=self.class_weight * weights * ops.sum(_bce(targets["classes"], t[..., 5:]), -1),
             background=self._background(targets, logits, table) * _bce(0.0, logits[..., 4]),
         )
@@ -148,7 +152,7 @@ class YOLOLoss(keras.layers.Layer):
         shape_error = ops.square(t[..., 2:4] - wh)
         if self.box == "squared":
             return ops.sum(ops.square(ops.sigmoid(t[..., :2]) - xy) + shape_error, -1)
-        k = 2 - area(true_boxes) / pixels
+        k = 2 - area(true_boxes) / pixels  # small boxes weigh up to twice as much
         return k * ops.sum(_bce(xy, t[..., :2]) + shape_error / 2, -1)
 
     def _background(self, targets: dict[str, Tensor], logits: Tensor, table: np.ndarray) -> Tensor:

@@ -1,6 +1,7 @@
 """The Keras model."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from types import SimpleNamespace
 from typing import Any
 
@@ -21,6 +22,7 @@ from keras_yolov3.model.blocks import ConvBlock
 from keras_yolov3.model.decoding import decode, flatten_heads
 from keras_yolov3.model.loss import YOLOLoss
 from keras_yolov3.model.marks import ONE_LABEL, for_validation, target_keys
+from keras_yolov3.model.rates import Rates
 from keras_yolov3.model.wiring import LUMA, wire
 
 OBJECTNESS_PRIOR = -4.0
@@ -95,8 +97,6 @@ class YOLOv3(keras.Model):
         super().__init__(images, heads, name=name)
         self.dtype_policy = keras.dtype_policies.get(dtype)
         self.plan, self.spec = plan, spec
-        self.stock_rate: float | None = None
-        """The optimiser's learning rate, if it is one that Keras chose and the user did not."""
         # Keras does not look in here, so it takes neither the backbone nor a loss for a layer.
         self._held = SimpleNamespace(features=[outputs[i] for i in plan.backbone_outputs])
         self._start_as_background()
@@ -188,7 +188,7 @@ class YOLOv3(keras.Model):
         super().compile(optimizer, **kwargs)
         speed_up_training(self.blocks().values())
         by_name = isinstance(optimizer, str)
-        self.stock_rate = float(self.optimizer.learning_rate.numpy()) if by_name else None
+        self.rates = Rates(float(self.optimizer.learning_rate.numpy()) if by_name else None)
         self._held.loss = loss or YOLOLoss()
 
     def fit(
@@ -260,10 +260,13 @@ class YOLOv3(keras.Model):
         if not self.compiled:
             return {}
         loss = keras.saving.serialize_keras_object(self.loss_layer)
-        return super().get_compile_config() | {"loss": loss}
+        return super().get_compile_config() | {"loss": loss, "rates": asdict(self.rates)}
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
-        self.compile(**keras.saving.deserialize_keras_object(config))
+        arguments = keras.saving.deserialize_keras_object(config)
+        rates = Rates(**arguments.pop("rates", {}))
+        self.compile(**arguments)
+        self.rates = rates
         self.optimizer.build(self.trainable_variables)
 
     def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:

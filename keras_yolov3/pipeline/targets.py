@@ -1,5 +1,8 @@
 """The target encoder: which predictors answer for which objects. It runs inside tf.data.
 
+A predictor is one anchor in one cell of one head. One that must find an object is a positive, and
+the rest are background. A crowd is a labelled region of many objects, where nothing is either.
+
 Axes: B images, M rows of boxes (padded), K objects in the whole batch, A anchors over all heads,
 N predictors, P positives of an image (padded), C classes.
 """
@@ -21,7 +24,7 @@ them slowly. An object whose best anchor spans fewer cells than this takes every
 
 
 class Assignment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """How predictors are chosen. The best anchor in the cell of the centre is always one.
+    """How predictors are chosen. Each object asks first for its best anchor, in its centre's cell.
 
     Example:
         >>> one_predictor_an_object = yolo.Assignment.paper()
@@ -33,14 +36,15 @@ class Assignment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ratio: Annotated[float, msgspec.Meta(ge=1)] = 2.0
     """The second-best anchor is a positive too, if within this factor of the box on both sides.
 
-    No more are, or common sizes, which attract most anchors, would drown out the rare ones.
+    With more, common sizes would drown out rare ones. Only an object that is small for its head
+    takes every anchor within this factor.
     """
     reach: Annotated[float, msgspec.Meta(ge=0)] = 0.15
     """The nearest cell across and the nearest down are positives too, if the centre is within
     this share of the box's side from them."""
     contested: Literal["move", "share"] = "move"
-    """When objects want one predictor: all but the best fit `move` to a free one, or all `share`
-    it and each adds its own cost."""
+    """When objects want one predictor: the best claim keeps it and an object that is left with
+    none must `move` to a free one, or all `share` it and each adds its own cost."""
 
     @classmethod
     def paper(cls, match: Literal["shape", "placed"] = "shape") -> "Assignment":
@@ -55,7 +59,7 @@ class TargetEncoder:
         self, heads: Sequence[Head], size: Size, class_count: int, assignment: Assignment
     ) -> None:
         self.class_count, self.assignment = class_count, assignment
-        self.table = predictor_table(heads, size)
+        self.table = predictor_table(heads, size)  # columns: cx, cy, aw, ah, stride, scale_xy
         # Each anchor's first predictor is in the top left cell; the rest follow at fixed steps.
         self.first = np.flatnonzero(~self.table[:, :2].any(axis=1)).astype(np.int32)
         self.anchors, self.strides = self.table[self.first, 2:4], self.table[self.first, 4:5]
@@ -91,7 +95,7 @@ class TargetEncoder:
         }
 
     def _objects(self, boxes: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """`[K]` images, `[K, 4]` boxes and `[K, C]` classes. Rows with one box are one object."""
+        """`[K]` images, `[K, 4]` boxes and `[K, C]` classes. Equal boxes are one object."""
         rows = tf.where((labels >= 0) & tf.reduce_all(boxes[..., 2:] > boxes[..., :2], axis=-1))
         keys = tf.concat([tf.cast(rows[:, :1], tf.float32), tf.gather_nd(boxes, rows)], axis=1)
         keys, owner = tf.raw_ops.UniqueV2(x=keys, axis=[0])
@@ -117,6 +121,7 @@ class TargetEncoder:
 
         cells = cell, tf.where([True, False], beside, cell), tf.where([False, True], beside, cell)
         numbers = [self._predictor_in(each) for each in cells]
+        # A claim as the best anchor beats one in the centre's cell, which beats a neighbour's.
         rank = [fit + 1 + tf.cast(best, tf.float32), fit, fit]
         wants = [wanted, wanted & near[..., 0], wanted & near[..., 1]]
         return tuple(tf.concat(x, 1) for x in (numbers, rank, wants))
@@ -141,7 +146,8 @@ class TargetEncoder:
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """`[K, A, 2]`: the nearest other column and row, and whether each is within reach.
 
-        A neighbour decodes no nearer than its own edge, which is close enough for a large box.
+        The sigmoid keeps a centre inside its cell, so a neighbour is a little off. For a large box
+        that hardly matters.
         """
         beside = tf.clip_by_value(cell + tf.where(off_centre < 0, -1, 1), 0, self.cells - 1)
         near = tf.abs(self.strides / 2 - tf.abs(off_centre)) < self.assignment.reach * shapes
@@ -168,12 +174,13 @@ def _uncontested(
 ) -> tf.Tensor:
     """Give each slot to the object that ranks it highest, and leave no object without one."""
     won = wanted & _highest(tf.where(wanted, rank, -1.0), slots, total)
+    # Of equal claims, the first object's wins.
     order = tf.broadcast_to(-tf.range(tf.shape(rank)[0])[:, None], tf.shape(rank))
     won &= _highest(tf.where(won, order, tf.int32.min), slots, total)
     # An object left with nothing takes its best free candidate. It shares one only when all are
     # taken, or with another object that was left out, and then both are in the loss.
     taken = tf.gather(_marked(slots[won], total), slots)
-    spare = _best(tf.where(taken, rank - 3, rank))
+    spare = _best(tf.where(taken, rank - 3, rank))  # 3 is the highest rank
     return tf.where(tf.reduce_any(won, axis=1, keepdims=True), won, spare)
 
 

@@ -44,8 +44,10 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """A file to fill the first layers from, such as `darknet53.conv.74`."""
     cfg: str | None = None
     names: str | None = None
+    """With `cfg`, for Darknet weights that do not have them beside them."""
     width: Positive = 1.0
     size: int | str | Size | None = None
+    """Height and width, or the long side alone."""
     resize: ResizeMode | None = None
     anchors: tuple[tuple[Positive, Positive], ...] | None = None
     multi_label: bool | None = None
@@ -69,6 +71,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     momentum: Annotated[float, Meta(gt=0, lt=1)] | None = None
     weight_decay: Amount | None = None
     warmup: Share = 0.1
+    """The share of the run over which the rate rises to its peak, before it decays."""
     decay: Literal["cosine", "steps"] = "cosine"
 
     augmentation: Augmentation | None = None

@@ -3,17 +3,14 @@
 import math
 import time
 from typing import Any, Literal
-from weakref import WeakKeyDictionary
 
 import keras
 
 from keras_yolov3.errors import InputError, check_choice
+from keras_yolov3.model.rates import Rates
 
 _PEAK = 2e-3
 _FINAL_RATE = 0.02
-
-_borrowed: WeakKeyDictionary[keras.optimizers.Optimizer, tuple[float, float]] = WeakKeyDictionary()
-"""The rate that a schedule last gave an optimiser, and the optimiser's own, until `fit` ends."""
 
 
 class Schedule(keras.callbacks.Callback):
@@ -75,16 +72,13 @@ class Schedule(keras.callbacks.Callback):
         optimizer = self.model.optimizer
         if not isinstance(optimizer.learning_rate, keras.Variable):
             raise InputError("The optimiser has a learning-rate schedule already. Use only one.")
-        own = float(optimizer.learning_rate.numpy())
-        given, before = _borrowed.pop(optimizer, (math.nan, own))
-        self._own = own = before if math.isclose(own, given, rel_tol=1e-6) else own  # interrupted
-        self.peak = self._given_peak or (
-            _PEAK if own == getattr(self.model, "stock_rate", None) else own
-        )
+        self._rates = getattr(self.model, "rates", None) or Rates()
+        self._own = own = self._rates.own(float(optimizer.learning_rate.numpy()))
+        self.peak = self._given_peak or (_PEAK if own == self._rates.stock else own)
 
     def on_train_end(self, logs: Any = None) -> None:
         self.model.optimizer.learning_rate = self._own
-        _borrowed.pop(self.model.optimizer, None)
+        self._rates.scheduled = self._rates.replaced = None
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch = epoch
@@ -93,7 +87,7 @@ class Schedule(keras.callbacks.Callback):
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         self._advance(batch + 1)
         self.model.optimizer.learning_rate = rate = self.rate(self.progress)
-        _borrowed[self.model.optimizer] = rate, self._own
+        self._rates.scheduled, self._rates.replaced = rate, self._own
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         if self.minutes and self.seconds >= 60 * self.minutes:

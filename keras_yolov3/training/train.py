@@ -154,9 +154,9 @@ def _deliver(writer: RunWriter, val: Split, recipe: Recipe, was_finished: bool) 
     )
     with writer.output.file(run.report) as draft:
         draft.write_text(page, "utf-8", errors="replace")
+    print(f"On val, {run.model} has:\n{metrics}", flush=True)
     if not (was_finished and run.tflite.exists()):
         export(best, run.tflite, probes=val, overwrite=True)
-    print(f"On val:\n{metrics}", flush=True)
     return best
 
 

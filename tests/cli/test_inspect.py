@@ -40,7 +40,7 @@ def test_json(data, capsys):
 
 def test_pictures_are_replaced_only_when_asked(data, tmp_path):
     run(inspect, data, "--out", tmp_path / "out")
-    names = sorted(path.name for path in (tmp_path / "out").iterdir())
+    names = sorted(path.name for path in (tmp_path / "out").glob("[!.]*"))
     assert names == ["augmented.jpg", "box-sizes.png", "classes.png", "samples.jpg"]
     text(tmp_path / "out" / "samples.jpg", "mine")
     with pytest.raises(InputError, match="--overwrite"):

@@ -93,7 +93,9 @@ def test_a_photo_that_is_cut_off_is_left_out(run, shapes, tmp_path, caplog):
     split = yolo.load_dataset(shapes)["val"]
     (tmp_path / "cut.jpg").write_bytes(split[0].image.read_bytes()[:1000])
     flawed = replace(split, samples=[*split, replace(split[0], image=tmp_path / "cut.jpg")])
-    assert yolo.evaluate(run / "model.tflite", flawed) == yolo.evaluate(run / "model.tflite", split)
+    whole = yolo.evaluate(run / "model.tflite", split)
+    left_out = (str(tmp_path / "cut.jpg"),)
+    assert yolo.evaluate(run / "model.tflite", flawed) == replace(whole, left_out=left_out)
     assert "cut.jpg" in caplog.text
 
 

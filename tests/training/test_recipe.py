@@ -105,7 +105,7 @@ def test_a_rate_that_the_user_set_is_the_peak(shapes, optimizer, peak, expected)
 
 
 @pytest.mark.parametrize(("set_between", "peak"), [(None, 1e-4), (1e-5, 1e-5)])
-def test_an_interrupted_fit_does_not_change_the_peak(shapes, set_between, peak):
+def test_an_interrupted_and_saved_fit_keeps_its_peak(shapes, tmp_path, set_between, peak):
     def interrupt(batch, logs):
         raise KeyboardInterrupt
 
@@ -118,6 +118,8 @@ def test_an_interrupted_fit_does_not_change_the_peak(shapes, set_between, peak):
     )
     with pytest.raises(KeyboardInterrupt):
         model.fit(batches, callbacks=[yolo.Schedule(), stop], verbose=0)
+    model.save(tmp_path / "model.keras")
+    model = keras.saving.load_model(tmp_path / "model.keras")
     if set_between:
         model.optimizer.learning_rate = set_between
     model.fit(batches, callbacks=[schedule := yolo.Schedule()], verbose=0)
