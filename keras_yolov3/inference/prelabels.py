@@ -102,7 +102,8 @@ class PreLabels:
         for source in sources:
             path = folder / f"{source.stem}.txt"
             if own := inside.get(source.path.resolve()):
-                path = label_of(own)
+                if not (path := label_of(own)).is_relative_to(folder):
+                    raise InputError(f"The labels of {folder} are in {path.parent}. Write there.")
             else:
                 for other in namesakes[name_key(path.stem)]:
                     if not (self.output.is_ours(other) or filecmp.cmp(other, source.path)):

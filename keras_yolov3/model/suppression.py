@@ -15,8 +15,8 @@ from keras_yolov3.geometry.grid import Head
 from keras_yolov3.model.decoding import decode, flatten_heads
 
 MAX_CANDIDATES = 2**15
-"""How many of an image's best (box, class) pairs TensorFlow's NMS gets. On CUDA it takes a bit of
-memory for every two of them, and overflows at 2**18."""
+"""How many of an image's best (box, class) pairs TensorFlow's NMS gets. On CUDA, n of them take
+n² bits of memory, and 2**18 overflow."""
 
 _ROOM_FOR_REPEATS = 1.25
 """Suppression within classes leaves this many times K, since that across classes takes more."""
@@ -87,11 +87,9 @@ def suppress(
         _apart(boxes, labels, spec), scores, room, spec.iou, spec.score, max_candidates
     )
     boxes = tf.gather(boxes, rows, axis=1)
-    low, high = (
-        (0.0, spec.size[::-1] * 2)
-        if frame is None
-        else (tf.tile(x, [2]) for x in tf.split(frame, 2))
-    )
+    low, high = 0.0, spec.size[::-1] * 2
+    if frame is not None:
+        low, high = (tf.tile(corner, [2]) for corner in tf.split(frame, 2))
     visible = tf.reshape(tf.minimum(tf.maximum(boxes, low), high), [-1, 4])
     scores = tf.where(tf.range(room) < count, tf.gather(scores, rows), 0.0)
     kept, count = _nms(visible, scores, most, spec.repeat_iou, spec.score)

@@ -65,6 +65,7 @@ def test_a_labels_folder_is_numbered_by_its_datasets_index(label, run, shapes, t
     assert label(data / "val/images", "--out", data / "val/labels")[0] == 0
     found = yolo.Detector(run / "model.tflite")(data / "val/images/val_000.jpg")
     assert names_in(data, "val_000.jpg") == found.names
+    assert "Write there" in label(data / "val/images", "--out", data / "val/images")[2]
     assert not list(data.rglob("classes.txt"))
 
 
