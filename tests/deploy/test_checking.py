@@ -1,6 +1,5 @@
 """The check that every export must pass."""
 
-import itertools
 from importlib import import_module
 
 import numpy as np
@@ -17,8 +16,9 @@ def spoil(monkeypatch, module, row):
 
     def spoiled(model):
         weights = folded_arrays(model)
-        for index, anchor in itertools.product(model.plan.yolos, range(3)):
-            weights[index - 1][1][anchor * 8 + row] += 0.5
+        for index in model.plan.outputs:
+            kernel, bias = weights[index]
+            weights[index] = kernel, bias + np.float32(np.arange(24) % 8 == row) / 2
         return weights
 
     monkeypatch.setattr(import_module(f"keras_yolov3.deploy.{module}"), "folded_arrays", spoiled)

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from ai_edge_litert.tools import flatbuffer_utils
 
@@ -11,9 +12,9 @@ from keras_yolov3.architecture.plan import Conv, Plan, Yolo
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.datasets.checks import sample_evenly
 from keras_yolov3.deploy.agreement import TOLERANCES, agreement
-from keras_yolov3.files.images import read_input
+from keras_yolov3.files.images import read_input, read_photo
 from keras_yolov3.inference.engines.litert import LiteRTEngine
-from tests.support import small_model
+from tests.support import assert_same, rows, small_model
 from tools import peers
 from tools.devices.engines import DEVICES, DeviceEngine
 from tools.networks import enliven
@@ -84,6 +85,16 @@ def test_one_detection_an_object(on_device, run, photos, device):
     assert not engine.spec.multi_label
     if engine.peer == "gpu":  # tiny is the network that the decoding comes nearest to in length
         assert engine.ops_on_gpu == network_ops(run / "model.tflite")
+
+
+@pytest.mark.usefixtures("on_device")
+def test_the_manuals_script_gives_boxes_in_the_photos_pixels(need, run, photos):
+    need(peers.find("web") and shutil.which("chromium"), "`python -m tools.peers web` and Chromium")
+    tall = np.rot90(read_photo(photos[0])).repeat(2, 0).repeat(2, 1)[:, :200].copy()
+    for photo in tall, read_photo(photos[1])[20:100]:
+        (found,) = DeviceEngine(run / "model.tflite", "browser")([photo])
+        clipped = found[0].clip(0, photo.shape[1::-1] * 2), *found[1:]
+        assert_same(clipped, rows(yolo.Detector(run, 0.005)(photo)), pixels=3, score=0.1, over=0.4)
 
 
 def unusual():
