@@ -12,7 +12,7 @@ import keras_yolov3 as yolo
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.darknet.presets import PRESETS
 from keras_yolov3.darknet.weights import read_weights, write_weights
-from keras_yolov3.training.initial_model import starting_model
+from keras_yolov3.training.initial_model import initial_model
 from tests.support import assert_same, rows, small_model
 from tools.networks import enliven
 
@@ -137,7 +137,7 @@ def test_a_partial_file_fills_the_first_layers(tmp_path, photos, shapes):
     )
     (part := tmp_path / "tiny.conv.15").write_bytes(whole.read_bytes()[:length])
     recipe = yolo.Recipe(model="yolov3-tiny", width=0.125, weights=str(part))
-    model = starting_model(recipe, yolo.load_dataset(shapes)["train"])
+    model = initial_model(recipe, yolo.load_dataset(shapes)["train"], None)[0]
     for index, block in model.blocks().items():
         assert np.array_equal(block.kernel, source.blocks()[index].kernel) == (index < 15)
     with pytest.raises(yolo.InputError, match="another network or width"):
@@ -160,4 +160,8 @@ def test_official_tiny_needs_no_cfg_and_gets_the_masks_it_was_trained_with(
         assert (model.class_names[16], model.spec.resize) == ("dog", "letterbox")
     for start in "yolov3-tiny", str(darknet / "cfg" / "yolov3-tiny.cfg"):
         recipe = yolo.Recipe(model=start, weights=str(path))
-        assert starting_model(recipe, yolo.load_dataset(shapes)["train"]).spec.masks[1] == (1, 2, 3)
+        assert initial_model(recipe, yolo.load_dataset(shapes)["train"], None)[0].spec.masks[1] == (
+            1,
+            2,
+            3,
+        )

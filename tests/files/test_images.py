@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from keras_yolov3 import images
 from keras_yolov3.errors import InputError
+from keras_yolov3.files import images
 from keras_yolov3.files.images import photo_size, read_input, read_photo, read_resized
 
 GREY = np.kron([[0, 60, 120], [180, 240, 30]], np.ones((16, 16))).astype(np.uint8)
