@@ -118,9 +118,8 @@ def test_a_model_trained_here_gives_the_same_boxes(run, photos, tmp_path, peer):
     model = yolo.load_model(run / "model.keras")
     yolo.export(model, tmp_path, "darknet")
     pixels = input_file(photos[0], model, tmp_path)
-    assert_same(
-        rows(yolo.Detector(model, SCORE)(pixels)), peer(model, pixels, tmp_path)[1], score=0.01
-    )
+    found = yolo.Detector(model, SCORE, multi_label=True)(pixels)  # as both peers report
+    assert_same(rows(found), peer(model, pixels, tmp_path)[1], score=0.01)
 
 
 def test_every_kind_of_layer_matches_opencv(darknet, tmp_path):
