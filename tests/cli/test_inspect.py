@@ -42,12 +42,15 @@ def test_pictures_are_replaced_only_when_asked(data, tmp_path):
     run(inspect, data, "--out", tmp_path / "out")
     names = sorted(path.name for path in (tmp_path / "out").glob("[!.]*"))
     assert names == ["augmented.jpg", "box-sizes.png", "classes.png", "samples.jpg"]
-    text(tmp_path / "out" / "samples.jpg", "mine")
+    before = (picture := tmp_path / "out" / "samples.jpg").read_bytes()
     with pytest.raises(InputError, match="--overwrite"):
         run(inspect, data, "--out", tmp_path / "out")
-    assert (tmp_path / "out" / "samples.jpg").read_bytes() == b"mine"
-    run(inspect, data, "--out", tmp_path / "out", "--overwrite")
-    assert (tmp_path / "out" / "samples.jpg").read_bytes()[:2] == b"\xff\xd8"
+    run(inspect, data, "--out", tmp_path / "out", "--overwrite", "--size", 64)
+    assert picture.read_bytes() != before
+    text(picture, "mine")
+    with pytest.raises(InputError, match="never replaced"):
+        run(inspect, data, "--out", tmp_path / "out", "--overwrite")
+    assert picture.read_bytes() == b"mine"
 
 
 @pytest.mark.parametrize("command", [inspect, records])
