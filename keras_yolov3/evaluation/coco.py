@@ -9,7 +9,8 @@ import numpy as np
 from keras_yolov3.architecture.spec import KEEP_SCORE, MAX_DETECTIONS
 from keras_yolov3.datasets.dataset import Sample, Split
 from keras_yolov3.errors import InputError, listed
-from keras_yolov3.inference.detections import Detections, to_xywh
+from keras_yolov3.geometry.overlap import to_xywh
+from keras_yolov3.inference.detections import Detections
 
 _OUT_OF_RANGE = 1e12
 """COCO ignores an object whose area is in none of its ranges, and whatever matches it."""

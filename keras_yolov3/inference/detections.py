@@ -7,13 +7,9 @@ import numpy as np
 
 from keras_yolov3.errors import InputError
 from keras_yolov3.files.images import Photo, read_photo
+from keras_yolov3.geometry.overlap import to_xywh
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.inference.drawing import draw_boxes
-
-
-def to_xywh(boxes: np.ndarray) -> np.ndarray:
-    """`[n, 4]` corners as left, top, width and height."""
-    return np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

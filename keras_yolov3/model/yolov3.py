@@ -203,12 +203,13 @@ class YOLOv3(keras.Model):
             class_weight=kwargs.get("class_weight"),
             sample_weight=kwargs.get("sample_weight"),
         )
-        if target_keys(x):
+        keys = target_keys(x)
+        if keys:
             sizes = {name: kwargs.get(name) for name in ("batch_size", "validation_batch_size")}
             refuse("the batches are made already, by `make_pipeline`", **sizes)
         if "validation_data" in kwargs:
             kwargs["validation_data"] = for_validation(kwargs["validation_data"])
-        if keys := target_keys(x):
+        if keys:
             self.spec = self.spec.changed(multi_label=ONE_LABEL not in keys)
         return super().fit(x, *args, shuffle=shuffle, **kwargs)
 
