@@ -19,6 +19,8 @@ class Format(NamedTuple):
     """The class in `inference.engines` that runs it. None if it loads as a Keras model."""
     options: tuple[str, ...]
     """Those of `export`'s that it can honour, beside `size` and `resize`."""
+    threads: bool = False
+    """Whether its engine takes a number of threads."""
 
     def writer_module(self) -> Any:
         return resolve_name(f"keras_yolov3.deploy.{self.writer}")
@@ -30,10 +32,16 @@ class Format(NamedTuple):
 FORMATS = {
     "savedmodel": Format(None, "saved_model", "graphs:SavedModelEngine", FILTER_FIELDS),
     "tflite": Format(
-        ".tflite", "tflite", "litert:LiteRTEngine", (*FILTER_FIELDS, "quantize", "raw")
+        ".tflite", "tflite", "litert:LiteRTEngine", (*FILTER_FIELDS, "quantize", "raw"), True
     ),
     "darknet": Format(None, "darknet", None, ()),
 }
+
+
+def exported_format(path: Path) -> Format | None:
+    """The format of an export that has an engine of its own: a folder, or a file by its suffix."""
+    suffix = None if path.is_dir() else path.suffix.lower()
+    return next((kind for kind in FORMATS.values() if kind.engine and kind.suffix == suffix), None)
 
 
 def format_by_suffix(path: Path) -> str | None:

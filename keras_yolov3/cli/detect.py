@@ -58,12 +58,13 @@ def run(args: argparse.Namespace) -> None:
     if (args.save or args.overwrite) and not args.out:
         raise InputError("--save and --overwrite need a folder to write into. Name one with --out.")
     sources = find_sources(args.sources, args.out)
-    detector = Detector(args.model, args.score, classes=args.classes, **model_options(args))
+    model = model_path(args.model)
+    detector = Detector(model, args.score, classes=args.classes, **model_options(args))
     failures = successes = 0
     with ExitStack() as stack:
         write = None
         if args.out:
-            inputs = [model_path(args.model), args.cfg, args.names, *(s.path for s in sources)]
+            inputs = [model, args.cfg, args.names, *(s.path for s in sources)]
             output = stack.enter_context(Output(args.out, args.overwrite, inputs))
             kinds = args.save or ["pictures"]
             write = stack.enter_context(open_writers(output, kinds, sources, detector.class_names))

@@ -87,7 +87,9 @@ def export(
         raise InputError("int8 is calibrated on your photos. Name a dataset with --data.")
     require_tensorflow("export")
 
-    inputs = [cfg, names, model_path(model) if isinstance(model, str | os.PathLike) else None]
+    inputs = [cfg, names]
+    if isinstance(model, str | os.PathLike):
+        inputs.append(model := model_path(model))
     folder, only = (out.parent, out.name) if kind.suffix else (out, "")
     with Output(folder, overwrite, inputs, is_export, only) as output:
         writer = kind.writer_module()

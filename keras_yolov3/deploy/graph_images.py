@@ -56,12 +56,9 @@ def frames(photos: tf.Tensor, spec: Spec) -> tf.Tensor:
 
 def to_photo(boxes: tf.Tensor, photos: tf.Tensor, spec: Spec) -> tf.Tensor:
     """`Placement.to_photo` for `[B, K, 4]` boxes and `[B, 2]` photo sizes."""
-    inner = inner_size(photos, spec)
-    corner, inner, photos = (
-        tf.cast(tf.gather(yx, [1, 0, 1, 0], axis=1), tf.float32)[:, None]
-        for yx in ((spec.size - inner) // 2, inner, photos)
-    )
-    return tf.minimum(tf.maximum((boxes - corner) * (photos / inner), 0.0), photos)
+    low, high = (tf.tile(xy, [1, 2])[:, None] for xy in tf.split(frames(photos, spec), 2, axis=1))
+    extent = tf.cast(tf.tile(photos[:, ::-1], [1, 2]), tf.float32)[:, None]
+    return tf.minimum(tf.maximum((boxes - low) * (extent / (high - low)), 0.0), extent)
 
 
 def _read_input(encoded: tf.Tensor, spec: Spec) -> tuple[tf.Tensor, tf.Tensor]:

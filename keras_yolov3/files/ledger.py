@@ -18,6 +18,7 @@ class Ledger:
         self.changed = False
         self._digests: dict[str, set[str]] = defaultdict(set)
         self._unsaved: list[tuple[str, str]] = []
+        self._hashed: dict[tuple, str] = {}
         for line in self.path.read_bytes().splitlines() if self.path.is_file() else []:
             with suppress(ValueError, TypeError):  # a line that a kill or a full disk cut short
                 name, digest = json.loads(line)
@@ -27,7 +28,11 @@ class Ledger:
         return path.is_relative_to(self.folder) and self._name(path) in self._digests
 
     def vouches_for(self, path: Path) -> bool:
-        return self.lists(path) and sha256(path) in self._digests[self._name(path)]
+        if not self.lists(path):
+            return False
+        if (seen := version(path)) not in self._hashed:
+            self._hashed[seen] = sha256(path)
+        return self._hashed[seen] in self._digests[self._name(path)]
 
     def enter(self, path: Path, digest: str) -> None:
         self._digests[self._name(path)].add(digest)
@@ -65,6 +70,12 @@ class Ledger:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def version(path: Path) -> tuple:
+    """What changes when a file is edited or replaced."""
+    status = path.stat()
+    return path, status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _lines(entries: list[tuple[str, str]]) -> str:

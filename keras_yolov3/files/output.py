@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from keras_yolov3.errors import InputError
-from keras_yolov3.files.ledger import LEDGER_FILE, Ledger, sha256
+from keras_yolov3.files.ledger import LEDGER_FILE, Ledger, sha256, version
 from keras_yolov3.files.locking import DRAFTS_PREFIX, claim
 
 
@@ -33,12 +33,8 @@ class Output:
         is_signed: Callable[[Path], bool] = lambda _: False,
         only: str = "",
     ) -> None:
-        self.folder, self.overwrite, self._is_signed, self._only = (
-            folder,
-            overwrite,
-            is_signed,
-            only,
-        )
+        self.folder, self.overwrite = folder, overwrite
+        self._is_signed, self._only = is_signed, only
         self._inputs = {_identity(Path(path)) for path in inputs if path and Path(path).is_file()}
         self._written: dict[Path, tuple] = {}
         self._stages = itertools.count()
@@ -82,7 +78,7 @@ class Output:
         A file that `extends` the old one loses nothing of it, and so needs no `overwrite`.
         """
         if extends and self.is_ours(path):
-            self._written[path] = _version(path)
+            self._written[path] = version(path)
         with _blamed_on(path), self._stage() as stage:
             yield stage / path.name
             self._publish({path: stage / path.name})
@@ -121,13 +117,13 @@ class Output:
         for path, draft in drafts.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             draft.replace(path)
-            self._written[path] = _version(path)
+            self._written[path] = version(path)
         for path, digest in digests.items():
             self.ledger.forget_all_but(path, digest)
 
     def _is_fresh(self, path: Path) -> bool:
         """Whether this command wrote the file as it is now."""
-        return self._written.get(path) == _version(path)
+        return self._written.get(path) == version(path)
 
     @contextmanager
     def _stage(self) -> Iterator[Path]:
@@ -143,11 +139,6 @@ def _identity(path: Path) -> tuple[int, int]:
     """The same for every link to a file, and every spelling of its path."""
     status = path.stat()
     return status.st_dev, status.st_ino
-
-
-def _version(path: Path) -> tuple:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @contextmanager

@@ -82,10 +82,11 @@ class Detector:
         options: dict = {"score": min(score, KEEP_SCORE), "size": size, "threads": threads}
         options |= {"iou": iou, "max_detections": max_detections, "multi_label": multi_label}
         options |= {"cfg": cfg and Path(cfg).absolute(), "names": names and Path(names).absolute()}
-        self.engine = open_engine(model, **options)
         self._reopen = None
         if isinstance(model, str | os.PathLike):
-            self._reopen = partial(open_engine, model_path(model).absolute(), **options)
+            model = model_path(model)
+            self._reopen = partial(open_engine, model.absolute(), **options)
+        self.engine = open_engine(model, **options)
 
         built = self.engine.spec
         self.spec = built.changed(score=max(score, built.score), resize=resize)

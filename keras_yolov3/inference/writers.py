@@ -1,7 +1,9 @@
 """The files that `detect --out` writes. Each appears whole or not at all."""
 
 import json
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 
@@ -59,16 +61,29 @@ def open_writers(
     with ExitStack() as stack:
         writers = [stack.enter_context(openers[kind]()) for kind in dict.fromkeys(kinds)]
 
-        def write(frame: Frame, found: Detections) -> None:
-            for writer in writers:
-                writer(frame, found)
-
         try:
-            yield write
+            with _in_background(writers) as write:
+                yield write
         except KeyboardInterrupt:
             if any(source.is_camera for source in sources):
                 stack.close()  # this is how a camera is stopped, so its files are finished
             raise
+
+
+@contextmanager
+def _in_background(writers: Sequence[Write]) -> Iterator[Write]:
+    """Write in order on another thread, so that the next detection does not wait for the disk."""
+    pending: deque[Future] = deque()
+
+    def write(frame: Frame, found: Detections) -> None:
+        while pending:
+            pending.popleft().result()
+        pending.extend(pool.submit(writer, frame, found) for writer in writers)
+
+    with ThreadPoolExecutor(1) as pool:
+        yield write
+    for job in pending:
+        job.result()
 
 
 def _check_apart(sources: Sequence[Source], what: str, key: Callable[[str], object]) -> None:

@@ -48,6 +48,8 @@ def stream_batches(
             Example(pixels[:height, :width], boxes[labels != PADDING], labels[labels != PADDING])
             for pixels, boxes, labels, (height, width, _) in zip(*padded, strict=True)
         ]
+        if augmentation is not None:  # batch norm learns badly from a short last batch
+            examples = list(itertools.islice(itertools.cycle(examples), batch_size))
         return assemble(examples, spec.size, augmentation, np.abs(seed))
 
     @as_written

@@ -19,8 +19,9 @@ from keras_yolov3.geometry.resize import Size
 from keras_yolov3.pipeline.examples import CROWD
 
 _LEAST_CELLS = 1.5
-"""Where all objects are small, k-means gives even the coarsest head small anchors, and it learns
-them slowly. An object whose best anchor spans fewer cells than this takes every similar one."""
+"""A head learns slowly with an anchor that spans fewer cells than this, so an object whose best
+anchor does takes every similar one. Only here are both known: anchors come from k-means, a cfg or
+the user, and none of those knows the strides."""
 
 
 class Assignment(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -42,7 +42,7 @@ def demo(out: Path, overwrite: bool = False, epochs: int = EPOCHS) -> Iterator[s
     model = train(
         data, out, model="yolov3", width=0.25, size=160, epochs=epochs, overwrite=overwrite
     )
-    yield f"On the test pictures:\n{evaluate(out / 'model.tflite', data, 'test')}\n"
+    yield f"On the test pictures:\n{evaluate(run.tflite, data, 'test')}\n"
     log.info("Exporting a SavedModel.")
     export(model, out / "savedmodel", "savedmodel", probes=data["val"])
 
@@ -54,4 +54,4 @@ def demo(out: Path, overwrite: bool = False, epochs: int = EPOCHS) -> Iterator[s
             sheet = np.vstack([np.hstack(drawn[:3]), np.hstack(drawn[3:])])
             draft.write_bytes(encode_photo(sheet))
         yield f"{exported} drew {picture}"
-    yield f"{out / 'model.keras'} is described in {out / 'report.html'}"
+    yield f"{run.model} is described in {run.report}"

@@ -17,7 +17,7 @@ from keras_yolov3.pipeline.tf_data import split_batches, with_targets
 from keras_yolov3.training.callbacks import ProgressBar, SaveRun, StopOnNonFinite
 from keras_yolov3.training.checkpoint import Checkpoint
 from keras_yolov3.training.devices import distributed
-from keras_yolov3.training.fingerprint import fingerprint
+from keras_yolov3.training.fingerprint import Fingerprint
 from keras_yolov3.training.optimizers import make_optimizer
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
 from keras_yolov3.training.run_folder import RunWriter
@@ -30,6 +30,7 @@ _ENDLESS = 10**9
 def fit(
     model: YOLOv3,
     data: Dataset,
+    outline: Fingerprint,
     recipe: SettledRecipe,
     writer: RunWriter | None,
     strategy: tf.distribute.Strategy,
@@ -72,7 +73,7 @@ def fit(
     callbacks += [MeanAveragePrecision(data["val"])] if writer else []
     callbacks += own_callbacks  # which can then read `val_ap`, and add to what is saved
     if writer:
-        callbacks += [SaveRun(writer, schedule, history, fingerprint(data), recipe.patience), bar]
+        callbacks += [SaveRun(writer, schedule, history, outline, recipe.patience), bar]
         if find_spec("tensorboard"):
             folder = str(writer.run.tensorboard)
             callbacks.append(keras.callbacks.TensorBoard(folder, write_graph=False))

@@ -112,10 +112,9 @@ def _start(recipe: Recipe, given: YOLOv3 | None) -> _Start:
         return _untrained(recipe)
     if recipe.weights:
         raise InputError(f"{name} has weights of its own, so --weights cannot be used with it.")
-    source = load_model(given or name, cfg=recipe.cfg, names=recipe.names)
-    if (
-        given or model_path(name).suffix.lower() == ".keras"
-    ):  # trained here, so its input was chosen for it
+    path = Path() if given else model_path(name)
+    source = load_model(given or path, cfg=recipe.cfg, names=recipe.names)
+    if given or path.suffix.lower() == ".keras":  # trained here, so its input was chosen for it
         return _Start(source.plan, source, max(source.size), source.spec.resize)
     return _Start(source.plan, source, max(*source.size, LONG_SIDE))
 

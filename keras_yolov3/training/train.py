@@ -25,7 +25,7 @@ from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.checkpoint import Checkpoint
 from keras_yolov3.training.defaults import settled
 from keras_yolov3.training.devices import choose_strategy, fastest_precision, is_chief
-from keras_yolov3.training.fingerprint import differences, fingerprint
+from keras_yolov3.training.fingerprint import Fingerprint, differences, fingerprint
 from keras_yolov3.training.fitting import fit
 from keras_yolov3.training.initial_model import initial_model, recipe_of
 from keras_yolov3.training.recipe import Recipe
@@ -90,7 +90,8 @@ def train(
     with claim as writer:
         check_outside(out, dataset := as_dataset(data, images, data_format))
         dataset = _trainable(dataset)
-        checkpoint = _checkpoint(run, dataset) if resume else None
+        outline = fingerprint(dataset)
+        checkpoint = _checkpoint(run, dataset, outline) if resume else None
         precision = recipe.precision or fastest_precision()
         recipe = recipe.changed(precision=precision)
         keras.utils.set_random_seed(recipe.seed)
@@ -109,7 +110,7 @@ def train(
             writer.start(recipe)
         finished = bool(checkpoint and checkpoint.finished)
         if not finished:
-            fit(model, dataset, recipe, writer, strategy, checkpoint, callbacks)
+            fit(model, dataset, outline, recipe, writer, strategy, checkpoint, callbacks)
         return _deliver(writer, dataset["val"], recipe, finished) if writer else model
 
 
@@ -127,14 +128,14 @@ def _trainable(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _checkpoint(run: RunFolder, dataset: Dataset) -> Checkpoint | None:
+def _checkpoint(run: RunFolder, dataset: Dataset, outline: Fingerprint) -> Checkpoint | None:
     """The run's checkpoint, if it has come that far. It must have been made on this data."""
     if not run.checkpoint.exists():
         return None
     checkpoint = Checkpoint.read(run.checkpoint)
     for split in "train", "val":  # all that format version 1 can tell
         dataset[split].relabelled(checkpoint.model_config["spec"]["class_names"])
-    if changes := differences(checkpoint.data or {}, fingerprint(dataset)):
+    if changes := differences(checkpoint.data or {}, outline):
         raise InputError(
             f"{run.path} cannot resume on other data: {'; '.join(changes)}. "
             f"To train on with this data, use --model {run.model} and another --out."

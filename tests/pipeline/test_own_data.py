@@ -96,3 +96,9 @@ def test_a_layer_that_does_not_know_of_boxes_is_refused(val):
 def test_a_slice_of_a_split_is_a_split(run, val):
     assert yolo.evaluate(run / "model.tflite", val[::3]).images == 4
     assert yolo.fit_anchors(val[:6], size=128, k=4).shape == (4, 2)
+
+
+@pytest.mark.parametrize(("augment", "lengths"), [(True, [11, 11]), (False, [11, 1])])
+def test_only_training_fills_the_last_batch(val, augment, lengths):
+    batches = yolo.make_pipeline(as_tfds(val), small_model(val.class_names), 11, augment=augment)
+    assert [len(images) for images, _ in batches] == lengths

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from keras_yolov3.acceleration.hardware import check_not_forked
 from keras_yolov3.errors import InputError, refuse
 from keras_yolov3.files.text import Location
-from keras_yolov3.formats import FORMATS, format_by_suffix
+from keras_yolov3.formats import exported_format
 from keras_yolov3.geometry.resize import Size, parse_size
 from keras_yolov3.inference.engines.engine import Engine
 from keras_yolov3.loading import check_no_darknet_files, load_model, model_path
@@ -30,13 +30,13 @@ def open_engine(
     caller can make up for, and any other difference is refused.
     """
     path = model_path(model) if isinstance(model, str | os.PathLike) else None
-    kind = path and (format_by_suffix(path) or ("savedmodel" if path.is_dir() else None))
-    if kind != "tflite":
+    kind = exported_format(path) if path else None
+    if not (kind and kind.threads):
         refuse("only a .tflite file has threads of its own", threads=threads)
     if isinstance(model, Engine):
         engine = model
     elif kind:
-        engine = FORMATS[kind].engine_class()(path, *[] if threads is None else [threads])
+        engine = kind.engine_class()(path, *[] if threads is None else [threads])
     else:
         check_not_forked()
         loaded = load_model(path or model, cfg=cfg, names=names)
