@@ -53,6 +53,12 @@ def load_model(
             from keras_yolov3.darknet.importing import load_darknet
 
             model = load_darknet(path, Path(cfg) if cfg else None, Path(names) if names else None)
+        elif path.suffix.lower() in (".h5", ".hdf5"):
+            raise InputError(
+                f"{path} is an HDF5 file, as keras-yolo3 writes, which is not read. Pass the "
+                ".weights file that it was converted from, or train again: that package's "
+                "annotation lines are read as they are."
+            )
         else:
             raise InputError(
                 f"{path} is not a .keras or .weights file. Exported .tflite files and SavedModel "

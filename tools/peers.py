@@ -20,8 +20,9 @@ OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up
 INSTALLS: dict[str, list[list[str]]] = {
     "litert": [["ai-edge-litert", "numpy"]],
     "device": [
-        ["ai-edge-litert", "defusedxml", "filelock", "google-crc32c", "hotcoco", "msgspec"],
-        ["opencv-python-headless", "pillow", "protobuf", "pyyaml", "tqdm"],
+        ["ai-edge-litert", "filelock", "google-crc32c", "hotcoco", "lxml", "msgspec"],
+        ["opencv-python-headless", "pillow", "pillow-heif", "protobuf", "pyyaml"],
+        ["simplejpeg", "tqdm"],
     ],
     "mediapipe": [["mediapipe"]],
     "serving": [["tensorflow-cpu==2.20.*"], ["--no-deps", "tensorflow-serving-api==2.20.*"]],

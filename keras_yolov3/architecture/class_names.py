@@ -2,19 +2,26 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 _DARKNET_SPELLINGS = {
     "motorbike": "motorcycle",
     "aeroplane": "airplane",
     "sofa": "couch",
     "tvmonitor": "tv",
+    "TV": "tv",
 }
 
 
 def spelling_key(name: str) -> str:
-    """What is left of a name without letter case, Unicode form, spaces and underscores."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """What is left of a name without the case, spaces and underscores that cannot matter.
+
+    They do in `A` and `a`, in `bB` and `bb`, and in `1_1` and `11`.
+    """
+    name = re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).strip()
+    if len(name) > 2:
+        name = re.sub(r"[^\W\d_]{2,}", lambda word: word[0].casefold(), name)
+    return re.sub(r"(?<!\d) | (?!\d)", "", name)
 
 
 def find_classes(names: Sequence[str], among: Sequence[str]) -> list[int | None]:
@@ -28,6 +35,12 @@ def find_classes(names: Sequence[str], among: Sequence[str]) -> list[int | None]
         free = {key(name): i for i, name in reversed(list(enumerate(among))) if i not in taken}
         found = [free.get(key(n)) if i is None else i for n, i in zip(names, found, strict=True)]
     return found
+
+
+def told_apart(names: Mapping[int, str]) -> dict[int, str]:
+    """Numbered names, in which one that is used again has its number after it."""
+    first = {name: number for number, name in sorted(names.items(), reverse=True)}
+    return {n: name if first[name] == n else f"{name} ({n})" for n, name in names.items()}
 
 
 def label_lines(names: Sequence[str]) -> bytes:

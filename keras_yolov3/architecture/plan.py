@@ -4,12 +4,13 @@ A layer reads the one before it unless it names its sources. The built-in archit
 imported cfg files are both plans, so everything downstream treats them alike.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
 
-Activation = Literal["leaky", "relu", "linear", "logistic", "mish", "swish"]
+Activation = Literal["leaky", "relu", "relu6", "linear", "logistic", "mish", "swish"]
 
 
 class _Layer(msgspec.Struct, frozen=True, tag=str.lower, omit_defaults=True):
@@ -48,6 +49,17 @@ class MaxPool(_Layer, frozen=True):
     stride: int
 
 
+class AvgPool(_Layer, frozen=True):
+    """Each channel's mean over the whole image: the squeeze of squeeze-and-excite."""
+
+
+class ScaleChannels(_Layer, frozen=True):
+    """An earlier layer's output, times one factor a channel from the layer before: the excite."""
+
+    source: int
+    activation: Activation = "linear"
+
+
 class Upsample(_Layer, frozen=True):
     stride: int = 2
 
@@ -65,7 +77,7 @@ class Yolo(_Layer, frozen=True):
     scale_xy: float = 1.0
 
 
-Layer = Conv | Shortcut | Route | MaxPool | Upsample | Dropout | Yolo
+Layer = Conv | Shortcut | Route | MaxPool | AvgPool | ScaleChannels | Upsample | Dropout | Yolo
 
 
 class Feature(NamedTuple):
@@ -73,6 +85,7 @@ class Feature(NamedTuple):
 
     channels: int
     stride: float
+    """Pixels to a cell. It is infinite where the whole image is one cell."""
 
 
 class Plan(msgspec.Struct, frozen=True):
@@ -105,7 +118,7 @@ class Plan(msgspec.Struct, frozen=True):
     @property
     def stride(self) -> int:
         """What both sides of an input must be a multiple of."""
-        return int(max(32, *(feature.stride for feature in self.features())))
+        return math.lcm(*(math.ceil(f.stride) for f in self.features() if math.isfinite(f.stride)))
 
     @property
     def outputs(self) -> list[int]:
@@ -159,6 +172,10 @@ def feature_after(layer: Layer, before: Feature, earlier: Sequence[Feature]) -> 
             return Feature(layer.filters, before.stride * layer.stride)
         case MaxPool():
             return Feature(before.channels, before.stride * layer.stride)
+        case AvgPool():
+            return Feature(before.channels, math.inf)
+        case ScaleChannels():
+            return earlier[layer.source]
         case Upsample():
             return Feature(before.channels, before.stride / layer.stride)
         case Route():

@@ -2,14 +2,14 @@
 
 import argparse
 
-from keras_yolov3.cli.data_options import add_data_options, dataset_from
+from keras_yolov3.cli.data_options import add_data, add_data_options, dataset_from
 
 _CURVE = 12
 _BAR = 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a dataset's folder or index file")
+    add_data(parser)
     parser.add_argument("-k", metavar="N", type=int, default=9, help="how many (9; tiny takes 6)")
     parser.add_argument("--size", metavar="S", default="416", help="the training size (416)")
     add_data_options(parser)
@@ -19,7 +19,7 @@ def run(args: argparse.Namespace) -> None:
     from keras_yolov3.datasets.sizing import box_shapes, input_size
     from keras_yolov3.geometry.anchors import cluster_shapes, coverage
 
-    split = dataset_from(args.data, args)["train"]
+    split = dataset_from(args)["train"]
     height, width = size = input_size(split, args.size)
     shapes, labels = box_shapes(split, size, "letterbox")
     fitted = {k: cluster_shapes(shapes, k, labels) for k in {args.k, *range(1, _CURVE + 1)}}

@@ -2,25 +2,50 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from keras_yolov3.errors import InputError
 
 if TYPE_CHECKING:
     from keras_yolov3.datasets.dataset import Dataset
 
 
+def add_data(parser: argparse.ArgumentParser) -> None:
+    """As text, because `Path` would spoil a bucket's URL."""
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        nargs="+",
+        help="a dataset's folder or index file; several are joined",
+    )
+
+
 def add_data_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--images", metavar="DIR", type=Path, help="the images' folder, if they are not found"
+    add = parser.add_argument_group("reading the data").add_argument
+    add("--images", metavar="DIR", type=Path, help="the images' folder, if they are not found")
+    add("--data-format", metavar="NAME", help="voc, coco, yolo and so on, if there are several")
+    add("--class-list", metavar="FILE", type=Path, help="the names file, if there are several")
+    add(
+        "--wrong-size",
+        choices=["scale", "keep"],
+        help="the boxes of an image not of its stated size",
     )
-    parser.add_argument(
-        "--data-format",
-        metavar="NAME",
-        help="voc, coco, yolo, tfrecord, csv or keras-yolo3 (default: recognised)",
-    )
+    add("--rename", metavar="OLD=NEW", nargs="+", action="extend", help="rename or merge classes")
+    add("--classes", metavar="NAME", nargs="+", action="extend", help="keep only these classes")
 
 
-def dataset_from(path: str | Path, args: argparse.Namespace) -> "Dataset":
-    """Load a dataset as the options say. A bucket's URL must come as text: `Path` spoils it."""
+def data_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `load_dataset`."""
+    rename: dict[str, str] = {}
+    for pair in args.rename or []:
+        old, equals, new = pair.partition("=")
+        if not equals or rename.setdefault(old.strip(), new) != new:
+            raise InputError(f"Expected --rename OLD=NEW, once for each class, got {pair!r}.")
+    names = "images", "data_format", "class_list", "wrong_size", "classes"
+    return {name: getattr(args, name) for name in names} | {"rename": rename or None}
+
+
+def dataset_from(args: argparse.Namespace) -> "Dataset":
     from keras_yolov3.datasets.load import load_dataset
 
-    return load_dataset(path, images=args.images, data_format=args.data_format)
+    return load_dataset(args.data, **data_options(args))

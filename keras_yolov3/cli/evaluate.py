@@ -4,13 +4,13 @@ import argparse
 import json
 from dataclasses import asdict
 
-from keras_yolov3.cli.data_options import add_data_options, dataset_from
+from keras_yolov3.cli.data_options import add_data, add_data_options, dataset_from
 from keras_yolov3.cli.model_options import add_model, model_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("data", metavar="DATA", help="a dataset's folder or index file")
+    add_data(parser)
     parser.add_argument(
         "--split", metavar="NAME", default="val", help="train, val (default) or test"
     )
@@ -21,5 +21,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from keras_yolov3.evaluation.evaluate import evaluate
 
-    metrics = evaluate(args.model, dataset_from(args.data, args), args.split, **model_options(args))
+    metrics = evaluate(args.model, dataset_from(args), args.split, **model_options(args))
     print(json.dumps(asdict(metrics)) if args.json else metrics)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from keras_yolov3.cli.data_options import add_data_options, dataset_from
+from keras_yolov3.cli.data_options import add_data_options, data_options, dataset_from
 from keras_yolov3.cli.model_options import add_model, model_options, picked
 from keras_yolov3.errors import InputError
 from keras_yolov3.formats import FORMATS
@@ -18,7 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", metavar="PATH", required=True, help="a .tflite file, or a folder for the others")
     add("--quantize", choices=["float16", "dynamic", "int8"], help="for tflite; int8 needs --data")
-    add("--data", metavar="DATA", help="calibrates int8, and measures AP before and after")
+    add(
+        "--data",
+        metavar="DATA",
+        nargs="+",
+        help="calibrates int8, and measures AP before and after",
+    )
     add("--score", metavar="X", type=float, help="keep scores over this (0.005)")
     add("--raw", action="store_true", help="for tflite: leave out decoding and suppression")
     add("--overwrite", action="store_true", help="replace an earlier export")
@@ -28,8 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from keras_yolov3.deploy.export import export
 
-    if not args.data and (args.images or args.data_format):
-        raise InputError("--images and --data-format describe a dataset. Name one with --data.")
-    data = dataset_from(args.data, args) if args.data else None
+    if not args.data and any(data_options(args).values()):
+        raise InputError(
+            "--images, --classes and the like describe a dataset. Name one with --data."
+        )
+    data = dataset_from(args) if args.data else None
     options = model_options(args) | picked(args, "score", "quantize", "raw", "overwrite")
     print(export(args.model, args.out, args.format, data=data, **options))

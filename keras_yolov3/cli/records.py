@@ -2,12 +2,12 @@
 
 import argparse
 
-from keras_yolov3.cli.data_options import add_data_options, dataset_from
+from keras_yolov3.cli.data_options import add_data, add_data_options, dataset_from
 from keras_yolov3.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a dataset's folder or index file")
+    add_data(parser)
     parser.add_argument("--out", metavar="DIR", required=True, help="a folder, or a bucket's URL")
     parser.add_argument(
         "--shard-mb", metavar="N", type=int, default=128, help="a shard's size (default: 128)"
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
 
     if args.shard_mb < 1:
         raise InputError(f"Expected --shard-mb of 1 or more, got {args.shard_mb}.")
-    check_outside(args.out, dataset := dataset_from(args.data, args))
+    check_outside(args.out, dataset := dataset_from(args))
     dataset = check_images(dataset)
     shards = write_records(
         dataset, args.out, shard_bytes=args.shard_mb * 2**20, overwrite=args.overwrite

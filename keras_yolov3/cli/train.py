@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from keras_yolov3.cli.data_options import add_data_options
+from keras_yolov3.cli.data_options import add_data, add_data_options, data_options
 from keras_yolov3.cli.model_options import add_darknet_options, add_multi_label, picked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="a dataset's folder or index file")
+    add_data(parser)
     add("--out", metavar="RUN", type=Path, required=True, help="the run's folder")
     add(
         "--model",
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     from keras_yolov3.training.train import train
 
     folder = RunFolder(args.out)
-    options = picked(args, "config", "resume", "overwrite", "images", "data_format")
+    options = picked(args, "config", "resume", "overwrite") | data_options(args)
     options |= picked(args, "model", "width", "weights", "cfg", "names", "resize", "size")
     options |= picked(
         args, "epochs", "minutes", "patience", "batch_size", "lr", "freeze", "seed", "multi_label"

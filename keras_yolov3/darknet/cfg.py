@@ -1,5 +1,6 @@
 """A cfg file's meaning: from sections to a plan. Defaults are Darknet's."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, get_args
 
 from keras_yolov3.architecture.plan import (
     Activation,
+    AvgPool,
     Conv,
     Dropout,
     Feature,
@@ -14,6 +16,7 @@ from keras_yolov3.architecture.plan import (
     MaxPool,
     Plan,
     Route,
+    ScaleChannels,
     Shortcut,
     Upsample,
     Yolo,
@@ -78,6 +81,8 @@ class _LayerReader:
             "convolutional": self._conv, "conv": self._conv, "shortcut": self._shortcut,
             "route": self._route, "maxpool": self._max_pool, "max": self._max_pool,
             "upsample": self._upsample, "dropout": self._dropout, "yolo": self._yolo,
+            "avgpool": lambda _: AvgPool(), "avg": lambda _: AvgPool(),
+            "scale_channels": self._scale_channels,
         }  # fmt: skip
         if section.name not in readers:
             raise section.error("is not a supported section.")
@@ -115,6 +120,15 @@ class _LayerReader:
         if len(sources) > 1 or self.features[sources[0]].stride != self.before.stride:
             raise section.error("must add one layer of the same height and width.", "from")
         return Shortcut(sources[0], _activation(section, "linear"))
+
+    def _scale_channels(self, section: Section) -> ScaleChannels:
+        source, *more = self._sources(section, "from")
+        section.require(scale_wh=0)
+        if more or self.before != Feature(self.features[source].channels, math.inf):
+            raise section.error(
+                "must follow a pooled layer with as many channels as its source.", "from"
+            )
+        return ScaleChannels(source, _activation(section, "linear"))
 
     def _route(self, section: Section) -> Route:
         sources = self._sources(section, "layers")
@@ -161,6 +175,8 @@ class _LayerReader:
                 f"but the layer before it has {self.before.channels}.",
                 "classes",
             )
+        if math.isinf(self.before.stride):
+            raise section.error("follows [avgpool], which leaves it no grid.")
         self.class_count = classes
         # Heads nearly always repeat one list. One that does not gets its own part of the model's.
         offset = 0 if self.anchors[: len(anchors)] == anchors else len(self.anchors)

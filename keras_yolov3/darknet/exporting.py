@@ -4,12 +4,14 @@ from pathlib import Path
 
 from keras_yolov3.architecture.class_names import label_lines
 from keras_yolov3.architecture.plan import (
+    AvgPool,
     Conv,
     Dropout,
     Layer,
     MaxPool,
     Plan,
     Route,
+    ScaleChannels,
     Shortcut,
     Upsample,
     Yolo,
@@ -57,6 +59,11 @@ def _section(layer: Layer, index: int, spec: Spec) -> tuple[str, dict]:
             return "route", {"layers": ",".join(str(i - index) for i in layer.sources), **group}
         case MaxPool():
             return "maxpool", {"size": layer.size, "stride": layer.stride}
+        case AvgPool():
+            return "avgpool", {}
+        case ScaleChannels():
+            activation = {} if layer.activation == "linear" else {"activation": layer.activation}
+            return "scale_channels", {"from": layer.source - index, **activation}
         case Upsample():
             return "upsample", {"stride": layer.stride}
         case Dropout():

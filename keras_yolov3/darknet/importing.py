@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from keras_yolov3.architecture.class_names import told_apart
 from keras_yolov3.architecture.official import COCO_ANCHORS, official_plan
 from keras_yolov3.darknet.cfg import Cfg, read_cfg
 from keras_yolov3.darknet.presets import COCO_NAMES, Preset, recognise
@@ -63,8 +64,10 @@ def _class_names(path: Path | None, count: int) -> list[str]:
     if path is None:
         log.warning("There is no .names file, so classes are numbered. Name one with --names.")
         return [str(label) for label in range(count)]
-    names = [line for _, line in read_lines(path, MAX_SETTINGS_BYTES)]
+    lines = dict(read_lines(path, MAX_SETTINGS_BYTES))
+    names = list(lines.values())
+    if max(lines, default=0) == count:  # a blank line stands for a class too
+        names = [lines.get(label + 1, f"class_{label}") for label in range(count)]
     if len(names) != count:
         raise InputError(f"{path} names {len(names)} classes, but the network has {count}.")
-    # Some published lists use a name twice, and a model's names must tell its classes apart.
-    return [f"{name} ({i})" if name in names[:i] else name for i, name in enumerate(names)]
+    return list(told_apart(dict(enumerate(names))).values())

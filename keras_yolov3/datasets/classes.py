@@ -3,7 +3,7 @@
 from collections import Counter
 
 from keras_yolov3.architecture.class_names import spelling_key
-from keras_yolov3.datasets.readers.annotations import Annotations
+from keras_yolov3.datasets.annotations import Annotations
 
 
 def settle_classes(notes: Annotations) -> tuple[tuple[str, ...], dict[str, int]]:

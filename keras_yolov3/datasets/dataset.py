@@ -1,9 +1,9 @@
 """The one form that labelled photos take, whatever format they came in."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol, overload
+from typing import NamedTuple, Protocol, overload
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from keras_yolov3.errors import InputError, listed, suggestion
 from keras_yolov3.geometry.resize import Size
 
 SPLIT_ALIASES = {"valid": "val", "validation": "val"}
+NO_IMAGES = "no images"
+"""The kind of problem of a dataset that is labels alone: it can be counted, but not trained on."""
 
 
 class Embedded(Protocol):
@@ -59,6 +61,22 @@ class Sample:
         """The encoded image's size in bytes."""
         return self.image.stat().st_size if isinstance(self.image, Path) else self.image.length
 
+    def only(self, keep: np.ndarray) -> "Sample":
+        """The same photo with the objects that an `[n]` bool mask selects."""
+        objects = (rows[keep] for rows in (self.boxes, self.labels, self.crowd, self.difficult))
+        areas = None if self.areas is None else self.areas[keep]
+        return Sample(self.name, self.image, self.size, *objects, areas=areas)  # type: ignore[misc]
+
+
+class Tally(NamedTuple):
+    """What became of the files of one kind."""
+
+    used: int
+    left_out: int
+    """For a flaw, which a problem names."""
+    unmatched: int
+    """Images that no label names, or label files that no split has."""
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
@@ -83,7 +101,7 @@ class Split:
     class_names: tuple[str, ...]
     samples: Sequence[Sample]
     left_out: tuple[str, ...] = ()
-    """The split's images that are missing or do not decode."""
+    """The split's images that are missing, do not decode or have flawed labels."""
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -107,6 +125,12 @@ class Split:
     def box_count(self) -> int:
         return sum(len(sample.labels) for sample in self)
 
+    @property
+    def class_counts(self) -> list[int]:
+        """The number of boxes in each class."""
+        labels = np.concatenate([np.zeros(0, np.int32), *(sample.labels for sample in self)])
+        return np.bincount(labels, minlength=len(self.class_names)).tolist()
+
     def relabelled(self, class_names: Sequence[str]) -> "Split":
         """The same samples, labelled with a model's classes. Every class in use must be there."""
         if tuple(class_names) == self.class_names:
@@ -118,8 +142,15 @@ class Split:
                 f"The {self.name} split has classes that the model lacks: {listed(unknown)}. "
                 f"The model has {listed(class_names)}."
             )
-        table = np.array([index or 0 for index in found], np.int32)
-        samples = [replace(sample, labels=table[sample.labels]) for sample in self]
+        return self.renumbered(found, class_names)
+
+    def renumbered(self, labels: Sequence[int | None], class_names: Sequence[str]) -> "Split":
+        """With each class under its label among other names. None drops its boxes."""
+        samples = self.samples
+        if list(labels) != list(range(len(labels))):
+            table = np.array([-1 if label is None else label for label in labels], np.int32)
+            samples = [replace(sample, labels=table[sample.labels]) for sample in samples]
+            samples = [s.only(s.labels >= 0) for s in samples] if None in labels else samples
         return replace(self, class_names=tuple(class_names), samples=samples)
 
 
@@ -144,6 +175,10 @@ class Dataset:
     problems: Sequence[Problem] = ()
     folders: Sequence[str] = ()
     """Where it is kept. A file that is written there could be taken for part of it."""
+    choices: Sequence[str] = ()
+    """How its splits, photos and class names were found, in sentences."""
+    files: Mapping[str, Tally] = field(default_factory=dict)
+    """For its `images` and its `labels`."""
 
     def __getitem__(self, name: str) -> Split:
         name = SPLIT_ALIASES.get(name, name)

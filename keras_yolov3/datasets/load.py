@@ -1,120 +1,109 @@
-"""`load_dataset`: from the folder that a labelling tool wrote to a `Dataset`."""
+"""`load_dataset`: from the folders that labelling tools wrote to a `Dataset`."""
 
 import logging
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeAlias, get_args
 
-from keras_yolov3.datasets.classes import settle_classes
-from keras_yolov3.datasets.dataset import Dataset, Problem, Sample, Split
-from keras_yolov3.datasets.readers import coco, csv, keras_yolo3, tfrecord, voc, yolo
-from keras_yolov3.datasets.readers.annotations import Annotations
-from keras_yolov3.datasets.readers.source import Source
+from keras_yolov3.datasets.dataset import NO_IMAGES, Dataset, Problem
+from keras_yolov3.datasets.finding.source import Source
+from keras_yolov3.datasets.frames import WrongSize
+from keras_yolov3.datasets.joining import joined
+from keras_yolov3.datasets.reading import Reading
+from keras_yolov3.datasets.recognition import READERS
 from keras_yolov3.datasets.records.storage import is_url
-from keras_yolov3.datasets.samples import make_samples, measured
-from keras_yolov3.datasets.splits import hold_out, is_held_out, leaks
+from keras_yolov3.datasets.splits import without_leaks
 from keras_yolov3.errors import InputError, check_choice, refuse
 from keras_yolov3.files.text import Location
 
 log = logging.getLogger(__name__)
 
-READERS = {
-    "voc": voc,
-    "coco": coco,
-    "yolo": yolo,
-    "tfrecord": tfrecord,
-    "csv": csv,
-    "keras-yolo3": keras_yolo3,
-}
-SPLITS = ["train", "val", "test"]
-NO_IMAGES = "no images"
-"""The kind of problem of a dataset that is labels alone: it can be counted, but not trained on."""
+Data: TypeAlias = Dataset | Location | Sequence[Dataset | Location]
+"""A dataset, its path, or several to join."""
+READING_OPTIONS = "images", "data_format", "class_list", "wrong_size", "rename", "classes"
 
 
 def load_dataset(
-    path: Location, *, images: Location | None = None, data_format: str | None = None
+    path: Data,
+    *,
+    images: Location | None = None,
+    data_format: str | None = None,
+    class_list: Location | None = None,
+    wrong_size: WrongSize | None = None,
+    rename: Mapping[str, str] | None = None,
+    classes: Sequence[str] | None = None,
 ) -> Dataset:
     """Read a dataset's folder, annotations folder or index file, or a bucket of TFRecords.
 
-    The format is recognised and the images are found; `data_format` and `images` settle what is
-    ambiguous. Flaws are repaired or left out, and listed in the result's `problems`. With no `val`
-    split, a fifth of `train` is held out. Only the images' headers are read.
+    The format is recognised and the images are found. Flaws are repaired or left out, and listed in
+    the result's `problems`. With no `val` split, a fifth of `train` is held out. Only the images'
+    headers are read.
 
     Args:
+        path: One, or a list of paths and datasets to join by class name.
         images: The images' folder, if they are far from their labels.
-        data_format: `voc`, `coco`, `yolo`, `tfrecord`, `csv` or `keras-yolo3`.
+        data_format: Such as `voc`, `coco` or `yolo`, for a folder that holds several.
+        class_list: The names file, if there are several or it is elsewhere.
+        wrong_size: For an image that is not of its stated size: `scale` its boxes, or `keep` them.
+        rename: New names of classes, by their old ones. Classes that get one name are merged.
+        classes: Keep only these, in this order, by their names after `rename`.
 
     Returns:
-        Its splits, class names and problems.
+        Its splits, class names, problems and choices.
 
     Raises:
-        InputError: If no labels are found, several formats are, or an index file does not parse.
+        InputError: If no labels are found, an index file does not parse, or the files leave open
+            something that one of the options settles.
 
     Example:
         >>> data = yolo.load_dataset("photos")
         >>> train, names = data["train"], data.class_names
+        >>> round_ones = yolo.load_dataset("photos", rename={"disc": "round"}, classes=["round"])
     """
     if data_format is not None:
         check_choice("data format", data_format, READERS)
-    notes = Annotations()
-    if is_url(path):
-        other_format = None if data_format == "tfrecord" else data_format
-        refuse("a bucket holds TFRecords", images=images, data_format=other_format)
-        data_format = "tfrecord"
-        tfrecord.read_bucket(str(path), notes)
-        folders = [str(path)]
-    else:
-        source = Source(Path(path), Path(images) if images else None)
-        data_format, files = _recognise(source, data_format)
-        READERS[data_format].read(files, source, notes)
-        found = (entry.image for entry in notes.entries if isinstance(entry.image, Path))
-        folders = list(map(str, source.folders(found)))
-
-    class_names, labels = settle_classes(notes)
-    labels_only = not images and all(e.stated_size and not e.image for e in notes.entries)
-    samples = _samples(notes, labels, labels_only)
-    if not class_names or not samples or (notes.problems and not _any_box(samples)):
-        raise _nothing_usable(f"{path} has no usable {data_format} labels.", notes.problems)
-    if labels_only:
-        message = f"none of its images was found, such as {notes.entries[0].reference!r}"
-        notes.report(NO_IMAGES, path, None, message, "labels read alone; pass --images to use them")
-    left_out = {name: _left_out(notes, name, samples[name]) for name in samples}
-    if "train" in samples and "val" not in samples:
-        left_out["val"] = [image for image in left_out["train"] if is_held_out(Path(image).name)]
-        left_out["train"] = sorted({*left_out["train"]} - {*left_out["val"]})
-        samples["train"], samples["val"] = hold_out(samples["train"])
-        message = "The dataset has no val split, so %d training images are held out, by name."
-        log.info(message, len(samples["val"]))
-    if "train" in samples and not labels_only:
-        notes.problems += leaks(samples["train"], samples["val"])
-    log_problems(notes.problems)
-    splits = {
-        name: Split(name, class_names, samples[name], tuple(left_out[name]))
-        for name in SPLITS
-        if name in samples
-    }
-    return Dataset(data_format, class_names, splits, tuple(notes.problems), tuple(folders))
+    if wrong_size is not None:
+        check_choice("wrong_size", wrong_size, get_args(WrongSize))
+    parts = [
+        part
+        if isinstance(part, Dataset)
+        else Reading(_source(part, images, data_format, class_list), data_format, wrong_size)
+        for part in _each(path)
+    ]
+    if all(isinstance(part, Dataset) for part in parts):
+        options = {"class_list": class_list, "wrong_size": wrong_size}
+        refuse("the dataset is loaded already", images=images, data_format=data_format, **options)
+    needs_val = not any({*part.splits} & {"train", "val"} == {"val"} for part in parts)
+    datasets = [p if isinstance(p, Dataset) else p.dataset(needs_val) for p in parts]
+    dataset = joined(datasets, rename or {}, classes)
+    if all(problem.kind != NO_IMAGES for problem in dataset.problems):
+        dataset = without_leaks(dataset)
+    for choice in dataset.choices:
+        log.log(logging.INFO if "held out" in choice else logging.DEBUG, "%s", choice)
+    log_problems(dataset.problems)
+    return dataset
 
 
-def as_dataset(
-    data: Dataset | Location, images: Location | None = None, data_format: str | None = None
-) -> Dataset:
-    """The dataset itself, or the one at a path."""
-    if isinstance(data, Dataset):
-        refuse("the dataset is loaded already", images=images, data_format=data_format)
-        return data
-    return load_dataset(data, images=images, data_format=data_format)
+def as_dataset(data: Data, **options: Any) -> Dataset:
+    """The dataset itself, unless it is still to be read or changed by `load_dataset`'s options."""
+    unchanged = all(value is None for value in options.values())
+    return data if isinstance(data, Dataset) and unchanged else load_dataset(data, **options)
 
 
-def check_outside(out: Location, data: Dataset | Location) -> None:
+def check_outside(out: Location, data: Data) -> None:
     """Refuse to write into a dataset's folders, where results would be taken for data."""
-    for folder in data.folders if isinstance(data, Dataset) else [data]:
-        if is_url(out) or is_url(folder):
-            inside = f"{out}/".startswith(f"{str(folder).rstrip('/')}/")
-        else:
-            inside = Path(out).resolve().is_relative_to(Path(folder).resolve())
-        if inside:
-            raise InputError(f"{out} is inside the dataset {folder}. Choose a folder outside it.")
+    for part in _each(data):
+        for folder in part.folders if isinstance(part, Dataset) else [part]:
+            if is_url(out) or is_url(folder):
+                inside = f"{out}/".startswith(f"{str(folder).rstrip('/')}/")
+            else:
+                inside = Path(out).resolve().is_relative_to(Path(folder).resolve())
+            if inside:
+                raise InputError(
+                    f"{out} is inside the dataset {folder}. Choose a folder outside it."
+                )
 
 
 def log_problems(problems: Sequence[Problem]) -> None:
@@ -125,48 +114,20 @@ def log_problems(problems: Sequence[Problem]) -> None:
         log.warning("Problems in the data (%s). `keras-yolov3 inspect` lists them.", counts)
 
 
-def _recognise(source: Source, data_format: str | None) -> tuple[str, list[Path]]:
-    formats = [data_format] if data_format else list(READERS)
-    found = {name: files for name in formats if (files := READERS[name].find(source))}
-    if not found:
-        raise InputError(
-            f"Found no annotations in {source.path}. Expected the format {', '.join(formats)}, "
-            "with text in UTF-8."
+def _each(data: Any) -> list[Dataset | Location]:
+    parts = list(data) if isinstance(data, list | tuple) else [data]
+    if not parts or not all(isinstance(part, Dataset | str | os.PathLike) for part in parts):
+        raise InputError(f"Expected a dataset, its path or a list of those, got {data!r}.")
+    return parts
+
+
+def _source(
+    path: Location, images: Location | None, data_format: str | None, class_list: Location | None
+) -> Source | str:
+    if not is_url(path):
+        return Source(
+            Path(path), *(Path(given) if given else None for given in (images, class_list))
         )
-    if len(found) > 1:
-        examples = ", ".join(f"{name} ({files[0]})" for name, files in found.items())
-        raise InputError(
-            f"{source.path} holds several formats: {examples}. Choose one with --data-format."
-        )
-    return found.popitem()
-
-
-def _samples(
-    notes: Annotations, labels: dict[str, int], labels_only: bool
-) -> dict[str, list[Sample]]:
-    samples = {}
-    for split in dict.fromkeys(entry.split for entry in notes.entries):
-        entries, before = [e for e in notes.entries if e.split == split], len(notes.problems)
-        if labels_only:
-            sized = [(entry, entry.stated_size) for entry in entries if entry.stated_size]
-        elif not (sized := measured(entries, notes)):
-            hint = "" if any(e.image for e in entries) else " Pass --images with their folder."
-            message = f"None of the {len(entries)} {split} images can be used.{hint}"
-            raise _nothing_usable(message, notes.problems[before:])
-        samples[split] = make_samples(sized, labels, notes)
-    return samples
-
-
-def _left_out(notes: Annotations, split: str, samples: list[Sample]) -> list[str]:
-    kept = {sample.image for sample in samples}
-    if len(samples) == len(entries := [entry for entry in notes.entries if entry.split == split]):
-        return []
-    return [str(entry.image or entry.reference) for entry in entries if entry.image not in kept]
-
-
-def _any_box(samples: dict[str, list[Sample]]) -> bool:
-    return any(len(sample.labels) for split in samples.values() for sample in split)
-
-
-def _nothing_usable(message: str, problems: Sequence[Problem]) -> InputError:
-    return InputError(f"{message} The first problem is {problems[0]}." if problems else message)
+    other = None if data_format == "tfrecord" else data_format
+    refuse("a bucket holds TFRecords", images=images, data_format=other, class_list=class_list)
+    return str(path)

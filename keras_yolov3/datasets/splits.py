@@ -1,52 +1,82 @@
 """Keeping validation apart from training."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import Path
 
-from keras_yolov3.datasets.dataset import Problem, Sample
-from keras_yolov3.datasets.readers.source import name_key
+from keras_yolov3.datasets.annotations import Entry
+from keras_yolov3.datasets.dataset import Dataset, Problem, Sample
+from keras_yolov3.datasets.finding.names import name_key, telling
+from keras_yolov3.datasets.finding.source import below
 
 HELD_OUT = 0.2
 
+Copies = list[tuple[int, Sample]]
+"""Samples of one image, each after the number of its side, in that order."""
 
-def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """About four fifths and one fifth of the samples, neither empty.
 
-    A hash of each file's name decides, so new images move no old one to the other side. A lone
-    image has to serve on both sides.
+def hold_out(entries: Sequence[Entry], usable: Sequence[Entry], top: Path) -> list[Entry]:
+    """About a fifth of the entries: one of the usable ones at least, but not all of several.
+
+    A hash of each file's name decides, so new images move no old one to the other side. Where a
+    name comes again in a later folder under `top`, that folder is hashed with it.
     """
-    draws = [_draw(sample.name) for sample in samples]
-    held = [draw < HELD_OUT for draw in draws]
-    if not any(held):
-        held[draws.index(min(draws))] = True
-    if all(held):
-        held[draws.index(max(draws))] = False
-    train = [sample for sample, out in zip(samples, held, strict=True) if not out]
-    return train, [sample for sample, out in zip(samples, held, strict=True) if out] or train
+    draws, seen = {}, Counter[str]()
+    for name, folder, entry in sorted((_where(e) for e in entries), key=lambda row: row[:2]):
+        place = telling(below(top, folder)) if isinstance(entry.image, Path) else [str(seen[name])]
+        draws[entry] = _draw("/".join([*place, name]) if seen[name] else name)
+        seen[name] += 1
+    first, last = (pick(usable, key=draws.__getitem__) for pick in (min, max))
+    return [e for e in entries if e is first or (draws[e] < HELD_OUT and e is not last)]
 
 
-def is_held_out(name: str) -> bool:
-    return _draw(name) < HELD_OUT
+def without_leaks(dataset: Dataset) -> Dataset:
+    """`train` without the images that are in `val` or `test` too, unless that would empty it."""
+    names, leaks = list(dataset), dict[Sample, tuple[int, Sample]]()
+    for group in copies([dataset[name].samples for name in names]):
+        trained = [sample for side, sample in group if names[side] == "train"]
+        leaks |= dict.fromkeys(trained, group[-1])
+    if not leaks:
+        return dataset
+    kept = [sample for sample in dataset["train"] if sample not in leaks]
+    action = "left out of train" if kept else "kept in both, which flatters the scores"
+    problems = list(dataset.problems)
+    for sample, (side, twin) in leaks.items():
+        message = f"this {names[side]} image is also in train, as {sample.name}"
+        problems.append(
+            Problem(f"train/{names[side]} leak", str(twin.image), None, message, action)
+        )
+    splits = {**dataset.splits, "train": replace(dataset["train"], samples=kept or list(leaks))}
+    return replace(dataset, splits=splits, problems=tuple(dict.fromkeys(problems)))
 
 
-def leaks(train: Sequence[Sample], val: Sequence[Sample]) -> Iterator[Problem]:
-    """The validation images that are also in `train`, byte for byte, under whatever name."""
+def copies(sides: Sequence[Sequence[Sample]]) -> list[Copies]:
+    """The images that are on several sides, byte for byte, under whatever names."""
+    groups = [[(side, sample) for side, samples in enumerate(sides) for sample in samples]]
     # Copies share their size and length, which are cheap to learn, so few files need reading.
-    sides = [[((s.size, s.length), s) for s in samples] for samples in (train, val)]
-    suspect = set.intersection(*({outline for outline, _ in side} for side in sides))
-    trained = {_digest(sample): sample for outline, sample in sides[0] if outline in suspect}
-    for outline, sample in sides[1]:
-        if outline in suspect and (twin := trained.get(_digest(sample))):
-            message = f"this val image is also in train, as {twin.name}"
-            action = "kept in both, which flatters the scores"
-            yield Problem("train/val leak", str(sample.image), None, message, action)
-
-
-def _draw(name: str) -> float:
-    """A number in [0, 1) that depends on the name alone."""
-    digest = hashlib.sha256(name_key(name).encode(errors="replace")).digest()
-    return int.from_bytes(digest[:8]) / 2**64
+    for key in attrgetter("size"), attrgetter("length"), _digest:
+        alike: dict[object, Copies] = defaultdict(list)
+        for number, group in enumerate(groups):
+            for side, sample in group:
+                alike[number, key(sample)].append((side, sample))
+        groups = [group for group in alike.values() if group[0][0] != group[-1][0]]
+    return groups
 
 
 def _digest(sample: Sample) -> bytes:
     return hashlib.sha256(sample.image.read_bytes()).digest()
+
+
+def _where(entry: Entry) -> tuple[str, Path, Entry]:
+    if isinstance(entry.image, Path):
+        return name_key(entry.image.name), entry.image.parent, entry
+    name = entry.reference if entry.image else Path(entry.reference).name
+    return name_key(name), entry.file.parent, entry
+
+
+def _draw(name: str) -> float:
+    """A number in [0, 1) that depends on the name alone."""
+    return int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8]) / 2**64

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from keras_yolov3.acceleration.folding import Folded
-from keras_yolov3.architecture.plan import Conv, MaxPool, Plan, Route, Shortcut
+from keras_yolov3.architecture.plan import Conv, MaxPool, Plan, Route, ScaleChannels, Shortcut
 
 _MAX_FACTOR = 32
 """A channel that was quiet in calibration may not be on other photos."""
@@ -37,7 +37,7 @@ def equalized(plan: Plan, weights: Folded, peaks: Mapping[int, np.ndarray]) -> F
 
 def _chains(plan: Plan) -> list[tuple[int, int]]:
     """Pairs of convolutions where the second alone reads the first, through max-pools at most."""
-    shared = {layer.source for layer in plan.layers if isinstance(layer, Shortcut)}
+    shared = {layer.source for layer in plan.layers if isinstance(layer, Shortcut | ScaleChannels)}
     shared |= {i for layer in plan.layers if isinstance(layer, Route) for i in layer.sources}
     chains = []
     for first, conv in plan.convs.items():

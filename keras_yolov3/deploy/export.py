@@ -11,11 +11,12 @@ import tensorflow as tf
 from keras_yolov3.acceleration.hardware import require_tensorflow
 from keras_yolov3.architecture.spec import FILTER_FIELDS
 from keras_yolov3.datasets.checks import sample_evenly, with_images
-from keras_yolov3.datasets.dataset import Dataset, Split
-from keras_yolov3.datasets.load import as_dataset
+from keras_yolov3.datasets.dataset import Split
+from keras_yolov3.datasets.load import Data, as_dataset
 from keras_yolov3.deploy.checking import Checker, ExportReport
 from keras_yolov3.deploy.job import Job, Quantization
 from keras_yolov3.errors import InputError, check_choice, refuse
+from keras_yolov3.evaluation.evaluate import shared_classes
 from keras_yolov3.files.output import Output
 from keras_yolov3.files.text import Location
 from keras_yolov3.formats import FORMATS, Format, format_by_suffix
@@ -28,7 +29,7 @@ from keras_yolov3.pipeline.streams import stream_split
 
 log = logging.getLogger(__name__)
 
-Data: TypeAlias = Dataset | Split | tf.data.Dataset | Location
+Photos: TypeAlias = Data | Split | tf.data.Dataset
 
 _SCORED_PHOTOS = 500
 
@@ -46,7 +47,7 @@ def export(
     multi_label: bool | None = None,
     quantize: Quantization | None = None,
     raw: bool = False,
-    data: Data | None = None,
+    data: Photos | None = None,
     bounding_box_format: BoxFormat | None = None,
     probes: Split | None = None,
     overwrite: bool = False,
@@ -115,7 +116,7 @@ def _format(out: Path, name: str | None, options: dict[str, object]) -> Format:
 
 
 def _splits(
-    data: Data | None, box_format: BoxFormat | None, model: YOLOv3
+    data: Photos | None, box_format: BoxFormat | None, model: YOLOv3
 ) -> tuple[Split | None, Split | None]:
     """Photos to calibrate on, and to score. A dataset is scored on `val`, as that steers int8."""
     if isinstance(data, tf.data.Dataset):
@@ -133,7 +134,7 @@ def _scored(split: Split | None, model: YOLOv3) -> Split | None:
         return None
     try:
         sample = replace(split, samples=sample_evenly(split, _SCORED_PHOTOS))
-        return sample.relabelled(model.class_names)
+        return shared_classes(sample, model.class_names)[0]
     except InputError as mismatch:  # the photos still serve for calibration
         log.warning("AP is not measured. %s", mismatch)
         return None

@@ -8,6 +8,7 @@ import tensorflow as tf
 from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.deploy.containers import opaque_gif, unsigned_bytes
 from keras_yolov3.deploy.exif import read_orientation, upright
+from keras_yolov3.files.deep_grey import WIDE_SPAN
 from keras_yolov3.files.images import JPEG_HEADROOM, JPEG_REDUCTIONS, MAX_PIXELS
 from keras_yolov3.geometry.resize import FILL
 
@@ -87,10 +88,26 @@ def _read_input(encoded: tf.Tensor, spec: Spec) -> tuple[tf.Tensor, tf.Tensor]:
 def _decode_other(encoded: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     is_gif = tf.strings.substr(encoded, 0, 4) == b"GIF8"
     encoded = tf.cond(is_gif, lambda: opaque_gif(encoded), lambda: encoded)
-    pixels = tf.io.decode_image(encoded, expand_animations=False)
+    head = unsigned_bytes(encoded, 0, 26)
+    is_deep_grey = tf.reduce_all(tf.gather(head, [1, 2, 3, 24, 25]) == [*b"PNG", 16, 0])
+    pixels = tf.cond(
+        is_deep_grey,
+        lambda: _to_eight_bits(tf.io.decode_png(encoded, 1, tf.uint16)),
+        lambda: tf.io.decode_image(encoded, expand_animations=False),
+    )
     # TensorFlow crops a GIF whose frames do not fill it, which would put every box astray.
     tf.debugging.assert_equal(tf.shape(pixels)[:2], size)
     return tf.gather(pixels, tf.where(tf.shape(pixels)[2] < 3, [0, 0, 0], [0, 1, 2]), axis=2)
+
+
+def _to_eight_bits(levels: tf.Tensor) -> tf.Tensor:
+    """`deep_grey.to_eight_bits` for 16 bits."""
+    x = tf.cast(levels, tf.float32)
+    corners = tf.stack([x[1:, 1:], x[1:, :-1], x[:-1, 1:], x[:-1, :-1]])
+    low, high = tf.reduce_min(tf.reduce_max(corners, 0)), tf.reduce_max(tf.reduce_min(corners, 0))
+    low, high = tf.unstack(tf.where(high > low, [low, high], [tf.reduce_min(x), tf.reduce_max(x)]))
+    stretched = tf.round(tf.math.divide_no_nan(x - low, high - low) * 255)
+    return tf.saturate_cast(tf.where(high - low >= WIDE_SPAN, x // 256, stretched), tf.uint8)
 
 
 def _size(encoded: tf.Tensor) -> tf.Tensor:

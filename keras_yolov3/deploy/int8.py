@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_yolov3.acceleration.folding import affine, folded_arrays
-from keras_yolov3.architecture.plan import Route, Shortcut
+from keras_yolov3.architecture.plan import AvgPool, Route, ScaleChannels, Shortcut
 from keras_yolov3.deploy.equalization import equalized
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.blocks import ACTIVATIONS
@@ -79,8 +79,9 @@ class Int8Network:
 
         def tap(index: int, x: tf.Tensor) -> tf.Tensor:
             layer = self.plan.layers[index]
-            joins = isinstance(layer, Shortcut) or (isinstance(layer, Route) and layer.sources[1:])
-            return visit((index, "out"), x) if joins else x
+            joins = isinstance(layer, Route) and layer.sources[1:]
+            computes = isinstance(layer, Shortcut | AvgPool | ScaleChannels)
+            return visit((index, "out"), x) if joins or computes else x
 
         heads = wire(
             self.plan, pixels, {index: partial(block, index) for index in self.weights}, tap

@@ -34,9 +34,12 @@ class Metrics:
     images: int
     """How many were scored."""
     left_out: tuple[str, ...]
-    """The split's images that were not, because they are missing or do not decode."""
+    """The split's images that were not, because they are missing or flawed."""
     min_score: float = KEEP_SCORE
     """No detection at or under this score was counted. A higher one lowers AP."""
+    only_in_data: tuple[str, ...] = ()
+    only_in_model: tuple[str, ...] = ()
+    """The classes that are not scored, because the other side has none of that name."""
 
     def __str__(self) -> str:
         rows: list[tuple] = [(name, *figures.values()) for name, figures in self.per_class.items()]
@@ -50,6 +53,9 @@ class Metrics:
                 f"Only scores over {self.min_score:g} were counted, which lowers AP. "
                 f"The usual threshold is {KEEP_SCORE}."
             )
+        for side, names in ("model", self.only_in_data), ("data", self.only_in_model):
+            if names:
+                lines.append(f"Not scored, because the {side} lacks them: {listed(names)}.")
         if self.left_out:
             lines.append(
                 f"{len(self.left_out)} of {self.images + len(self.left_out)} images could not be "

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +14,17 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from keras_yolov3.errors import InputError
+from keras_yolov3.files.deep_grey import to_eight_bits
+from keras_yolov3.files.jpeg import check_jpeg, decode_jpeg
 from keras_yolov3.geometry.resize import FILL, Placement, ResizeMode, Size
 
 Photo = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
-"""A path, an encoded file's bytes, a uint8 RGB array or a PIL image."""
+"""A path, an encoded file's bytes, a PIL image, or an array: uint8 RGB, or grey of any depth."""
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".gif", ".tif", ".tiff"})
+SUFFIXES = frozenset({
+    ".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".bmp", ".webp", ".gif", ".tif", ".tiff",
+    ".avif", ".heic", ".heif", ".hif",
+})  # fmt: skip
 MAX_PIXELS = 150_000_000
 
 JPEG_REDUCTIONS = (4, 8)
@@ -27,7 +33,6 @@ pixel shifts."""
 JPEG_HEADROOM = 1.5
 """And it must leave this much more than the input needs: with none, the blur costs 0.007 AP."""
 
-_REDUCED = {1: 0, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 8: cv2.IMREAD_REDUCED_GRAYSCALE_8}
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -37,7 +42,8 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF")
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "AVIF")
+_HEIF_BRANDS = re.compile(rb"....ftyp(he[iv][cxms]|mif1|msf1)", re.DOTALL)
 
 
 def photo_size(photo: Photo) -> Size:
@@ -48,6 +54,12 @@ def photo_size(photo: Photo) -> Size:
         return _upright_size(image)
 
 
+def photo_orientation(photo: Path | bytes) -> int:
+    """How the stored pixels are to be turned, as EXIF numbers it."""
+    with _opened(photo) as image:
+        return _orientation(image)
+
+
 def read_photo(photo: Photo) -> np.ndarray:
     """The whole photo: `[height, width, 3]` uint8, upright."""
     if isinstance(photo, np.ndarray):
@@ -56,10 +68,16 @@ def read_photo(photo: Photo) -> np.ndarray:
         return _upright_pixels(photo, image)
 
 
-def check_photo(photo: Path | bytes) -> None:
-    """Decode a file to its end as cheaply as can be, and raise `InputError` if that fails."""
+def check_photo(photo: Path | bytes) -> str | None:
+    """Decode a file to its end as cheaply as can be, and raise `InputError` if that fails.
+
+    Returns what there is to doubt about a file that does decode.
+    """
     with _opened(photo) as image:
+        if _is_plain_jpeg(image):
+            return check_jpeg(_encoded(photo))
         _upright_pixels(photo, image, max(JPEG_REDUCTIONS))
+    return None
 
 
 def read_resized(photo: Photo, size: Size, mode: ResizeMode) -> tuple[np.ndarray, Placement]:
@@ -113,17 +131,34 @@ def _opened(photo: Photo) -> Iterator[Image.Image]:
     )
     too_large = InputError(f"{name} is over the limit of {MAX_PIXELS:,} pixels.")
     try:
-        with Image.open(file, formats=_FORMATS) as image:
+        with _open(file) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
-        raise InputError(f"{name} is not a JPEG, PNG, BMP, GIF, WebP or TIFF image.") from None
-    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(
+            f"{name} is not a JPEG, PNG, BMP, GIF, WebP, TIFF, AVIF or HEIC image."
+        ) from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{name} cannot be read: {reason}.") from error
+
+
+def _open(file: Path | io.BytesIO) -> Image.Image:
+    try:
+        return Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        with (
+            io.BytesIO(file.getvalue()) if isinstance(file, io.BytesIO) else file.open("rb") as raw
+        ):
+            if not _HEIF_BRANDS.match(raw.read(12)):
+                raise
+    import pillow_heif  # here, so that a small device that meets no HEIC can do without it
+
+    pillow_heif.register_heif_opener()
+    return Image.open(file, formats=["HEIF"])
 
 
 def _orientation(image: Image.Image) -> int:
@@ -144,30 +179,33 @@ def _upright_size(image: Image.Image) -> Size:
 
 def _upright_pixels(photo: Photo, image: Image.Image, reduction: int = 1) -> np.ndarray:
     """Decode the `image` that was opened from `photo`. Only a JPEG heeds the reduction."""
-    if photo is not image and image.format in ("JPEG", "MPO") and image.mode != "CMYK":
-        return _jpeg_pixels(photo, _orientation(image), reduction)
-    if reduction > 1:
-        image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
-    if (orientation := _orientation(image)) in _TURNS:
-        image = image.transpose(_TURNS[orientation])
-    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip and not scale
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def _jpeg_pixels(file: Any, orientation: int, reduction: int) -> np.ndarray:
-    """The same pixels as Pillow's, but OpenCV decodes straight into an array, in half the time."""
-    encoded = np.frombuffer(file if isinstance(file, bytes) else Path(file).read_bytes(), np.uint8)
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCED[reduction]
-    if (pixels := cv2.imdecode(encoded, flags)) is None:
-        raise OSError("it is truncated or damaged")
+    orientation = _orientation(image)
+    if photo is not image and _is_plain_jpeg(image):
+        pixels = decode_jpeg(_encoded(photo), reduction)
+    elif image.mode.startswith(("I", "F")):  # deep grey, which `convert` would clip
+        pixels = _checked_array(np.asarray(image))
+    else:
+        if reduction > 1:
+            image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
+        pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
     if orientation not in _TURNS:
         return pixels
     return np.asarray(Image.fromarray(pixels).transpose(_TURNS[orientation]))
 
 
+def _is_plain_jpeg(image: Image.Image) -> bool:
+    return image.format in ("JPEG", "MPO") and image.mode != "CMYK"
+
+
+def _encoded(file: Any) -> bytes:
+    return file if isinstance(file, bytes) else Path(file).read_bytes()
+
+
 def _checked_array(pixels: np.ndarray) -> np.ndarray:
     channels = pixels.shape[2:]
+    is_deep = pixels.dtype.kind in "uif" and pixels.itemsize > 1
+    if is_deep and pixels.ndim > 1 and channels in [(), (1,)] and pixels.size:
+        pixels = to_eight_bits(pixels.reshape(pixels.shape[:2]))
     if (
         pixels.dtype != np.uint8
         or pixels.ndim < 2
@@ -175,7 +213,7 @@ def _checked_array(pixels: np.ndarray) -> np.ndarray:
         or not pixels.size
     ):
         raise InputError(
-            f"Expected a uint8 RGB array of shape [height, width, 3], "
+            f"Expected a uint8 RGB array of shape [height, width, 3], or a greyscale one, "
             f"got {pixels.dtype} of shape {list(pixels.shape)}."
         )
     return pixels[..., :3] if channels in [(3,), (4,)] else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)

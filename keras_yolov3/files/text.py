@@ -17,6 +17,7 @@ MAX_SETTINGS_BYTES = 2**20
 
 LINE_START = rb"(?:^|\r)\W{0,16}"
 """For `opens_with`: the start of a line, and any BOM, indent or quote."""
+_LINE_END = re.compile(r"\r{0,2}\n|\r")
 
 
 def read_bytes(path: Path, limit: int = MAX_INDEX_BYTES) -> bytes:
@@ -38,11 +39,12 @@ def read_text(path: Path, limit: int = MAX_INDEX_BYTES) -> str:
 
 def read_lines(path: Path, limit: int = MAX_INDEX_BYTES) -> list[tuple[int, str]]:
     """The lines that are not blank, stripped, each after its number."""
-    lines = map(str.strip, read_text(path, limit).splitlines())
+    lines = map(str.strip, _LINE_END.split(read_text(path, limit)))
     return [(number, line) for number, line in enumerate(lines, 1) if line]
 
 
 def opens_with(path: Path, pattern: bytes) -> bool:
-    """Whether the pattern occurs near the start of the file."""
-    with path.open("rb") as file:
-        return bool(re.search(pattern, file.read(2**16), re.IGNORECASE | re.MULTILINE))
+    """Whether the pattern occurs near the file's start. UTF-16 matches too, to be named later."""
+    with path.open("rb", buffering=0) as file:
+        start = file.read(2**16).replace(b"\0", b"")
+    return bool(re.search(pattern, start, re.IGNORECASE | re.MULTILINE))

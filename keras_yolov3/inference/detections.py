@@ -65,7 +65,7 @@ class Detections:
             raise InputError(
                 f"These boxes are on a photo of size {self.size}, not {pixels.shape[:2]}."
             )
-        return draw_boxes(pixels, self.boxes, self.labels, self.captions)
+        return draw_boxes(pixels, self.boxes, self.labels, self.names, self.scores)
 
     def to_supervision(self) -> Any:
         """As `supervision.Detections`, for its trackers and annotators."""

@@ -2,12 +2,11 @@
 
 import colorsys
 from collections.abc import Sequence
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
+
+from keras_yolov3.inference.fonts import legible, usual_font
 
 
 def class_colour(label: int) -> tuple[int, int, int]:
@@ -17,29 +16,28 @@ def class_colour(label: int) -> tuple[int, int, int]:
 
 
 def draw_boxes(
-    pixels: np.ndarray, boxes: np.ndarray, labels: np.ndarray, captions: Sequence[str]
+    pixels: np.ndarray,
+    boxes: np.ndarray,
+    labels: np.ndarray,
+    names: Sequence[str],
+    scores: np.ndarray | None = None,
 ) -> np.ndarray:
     """A copy of `[height, width, 3]` RGB pixels with `[n, 4]` boxes on it, the first on top."""
     image = Image.fromarray(pixels)
     pen = ImageDraw.Draw(image)
-    line = max(1, round(max(image.size) / 400))
-    font = _font(max(10, round(max(image.size) / 55)))
-    items = list(zip(boxes.tolist(), map(class_colour, labels.tolist()), captions, strict=True))
-    for box, colour, _ in reversed(items):
-        pen.rectangle(box, outline=colour, width=line)
-    for (x, y, _, _), colour, caption in reversed(items):
-        if caption:
-            width, height = font.getlength(caption) + 4, font.size + 3
+    line, size = max(1, round(max(image.size) / 400)), max(10, round(max(image.size) / 55))
+    figures = [""] * len(names) if scores is None else [f" {score:.2f}" for score in scores]
+    items = list(zip(boxes.tolist(), labels.tolist(), names, figures, strict=True))
+    for box, label, *_ in reversed(items):
+        pen.rectangle(box, outline=class_colour(label), width=line)
+    for (x, y, _, _), label, name, figure in reversed(items):
+        if name:
+            (text, font), digits = legible(name, label, size), usual_font(size)
+            length = font.getlength(text)
+            width, height = length + digits.getlength(figure) + 4, size + 3
             x, y = max(0, min(x, image.width - width)), y - height if y >= height else y
-            pen.rectangle((x, y, x + width, y + height), fill=colour)
-            pen.text((x + 2, y), caption, fill="black", font=font)
+            pen.rectangle((x, y, x + width, y + height), fill=class_colour(label))
+            baseline = y + digits.getmetrics()[0]
+            pen.text((x + 2, baseline), text, "black", font, "ls")
+            pen.text((x + 2 + length, baseline), figure, "black", digits, "ls")
     return np.asarray(image)
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """DejaVu, which has accents, Greek and Cyrillic, from Matplotlib's folder where it is there."""
-    if (matplotlib := find_spec("matplotlib")) and matplotlib.origin:
-        folder = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf"
-        return ImageFont.truetype(folder / "DejaVuSans.ttf", size)
-    return ImageFont.load_default(size)  # type: ignore[return-value]

@@ -11,9 +11,11 @@ import numpy as np
 
 from keras_yolov3.architecture.class_names import find_classes, label_lines
 from keras_yolov3.darknet.labels import write_labels
-from keras_yolov3.datasets.readers.class_lists import class_list_in, has_list_name, read_names
-from keras_yolov3.datasets.readers.source import is_image, name_key, walk
-from keras_yolov3.datasets.readers.yolo import images_of, is_label_file, label_files, labels_of
+from keras_yolov3.datasets.finding.class_lists import has_list_name, own_class_list, read_names
+from keras_yolov3.datasets.finding.index_paths import images_of, labels_of
+from keras_yolov3.datasets.finding.names import name_key
+from keras_yolov3.datasets.finding.source import is_image, walk
+from keras_yolov3.datasets.readers.yolo import FolderLabels, is_label_file
 from keras_yolov3.errors import InputError, listed
 from keras_yolov3.files.output import Output
 from keras_yolov3.inference.detections import Detections
@@ -60,7 +62,7 @@ class PreLabels:
         classes = read_names(file) if file else {}
         known = list(classes.values())
         own = self.output.folder / "classes.txt"
-        if file is None or (file == own and self.output.is_ours(own)):
+        if file is None or (file.absolute() == own.absolute() and self.output.is_ours(own)):
             places = find_classes(names, known)
             if new := [name for name, at in zip(names, places, strict=True) if at is None]:
                 with self.output.file(own, extends=True) as draft:
@@ -72,15 +74,12 @@ class PreLabels:
         return np.array([-1 if at is None else numbers[at] for at in places])
 
     def _class_list(self, files: list[Path]) -> Path | None:
-        """As a dataset's reader finds it: among the folder's files or, for labels, just above."""
         folder = self.output.folder.absolute()
-        labels = next((f for f in files if f.suffix.lower() == ".txt" and is_label_file(f)), None)
-        in_dataset = labels or "labels" in map(str.lower, folder.parts[-2:])
-        above = (sorted(filter(Path.is_file, p.glob("[!.]*"))) for p in folder.parents[:2])
-        for candidates in [files, *(above if in_dataset else [])]:
-            if file := class_list_in(candidates):
-                return file
-        if labels:
+        if file := own_class_list(folder, files):
+            return file
+        if labels := next(
+            (f for f in files if f.suffix.lower() == ".txt" and is_label_file(f)), None
+        ):
             raise InputError(
                 f"{labels} gives classes by number, but no file names them, so new labels could "
                 f"not be numbered alike. Add a classes.txt to {folder}, with one name on each line."
@@ -92,10 +91,10 @@ class PreLabels:
         folder, paths, namesakes = self.output.folder, {}, defaultdict(list)
         for photo in filter(is_image, {*files, *images_of(folder).glob("[!.]*")}):
             namesakes[name_key(photo.stem)].append(photo)
-        labelled, labels_folder = cache(label_files), cache(labels_of)
+        labelled, labels_folder = cache(FolderLabels), cache(labels_of)
 
         def label_of(photo: Path) -> Path:
-            found = labelled(photo.parent).get(name_key(photo.stem))
+            found = labelled(photo.parent).of(photo.name)
             return found or labels_folder(photo.parent) / f"{photo.stem}.txt"
 
         inside = {photo.resolve(): photo for photo in filter(is_image, files)}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from PIL import Image
 
@@ -16,7 +17,7 @@ from keras_yolov3.files.output import Output
 from keras_yolov3.geometry.anchors import cluster_shapes, coverage
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.inference.drawing import draw_boxes
-from keras_yolov3.inspection.summary import class_counts
+from keras_yolov3.inference.fonts import legible
 from keras_yolov3.pipeline.augmentation import Augmentation
 from keras_yolov3.pipeline.examples import CROWD, Example, centred, load_example
 
@@ -49,15 +50,15 @@ def contact_sheet(examples: Sequence[Example], class_names: Sequence[str]) -> Im
     columns, rows = min(len(examples), _COLUMNS), -(-len(examples) // _COLUMNS)
     sheet = Image.new("RGB", (columns * width - _GAP, rows * height - _GAP), "white")
     for at, (pixels, boxes, labels) in enumerate(examples):
-        captions = ["crowd" if label == CROWD else class_names[label] for label in labels]
-        tile = Image.fromarray(draw_boxes(pixels, boxes, labels, captions))
+        names = ["crowd" if label == CROWD else class_names[label] for label in labels]
+        tile = Image.fromarray(draw_boxes(pixels, boxes, labels, names))
         sheet.paste(tile, (at % _COLUMNS * width, at // _COLUMNS * height))
     return sheet
 
 
 def class_balance(dataset: Dataset) -> Figure:
     """A bar for each class, the commonest on top, divided by split."""
-    counts = np.array([class_counts(split) for split in dataset.splits.values()])
+    counts = np.array([split.class_counts for split in dataset.splits.values()])
     order = np.argsort(-counts.sum(axis=0), kind="stable")[:_MOST_CLASSES]
     counts, places = counts[:, order], np.arange(len(order))
     figure = Figure((8, 1.5 + 0.22 * len(order)), layout="constrained")
@@ -65,7 +66,12 @@ def class_balance(dataset: Dataset) -> Figure:
     for name, own, ends in zip(dataset, counts, counts.cumsum(axis=0), strict=True):
         bars = axes.barh(places, own, left=ends - own, label=name)
     axes.bar_label(bars, [f"{total:,}" for total in counts.sum(axis=0)], padding=3)
-    axes.set_yticks(places, [dataset.class_names[at][:40] for at in order], parse_math=False)
+    names, fonts = zip(
+        *(legible(dataset.class_names[at][:40], at, 10) for at in order), strict=True
+    )
+    axes.set_yticks(places, names, parse_math=False)
+    for tick, font in zip(axes.get_yticklabels(), fonts, strict=True):
+        tick.set_fontproperties(FontProperties(fname=str(font.path)))
     cut = f", the {len(order)} commonest" if len(order) < len(dataset.class_names) else ""
     axes.set(title=f"Boxes by class{cut}", xlabel="boxes", ylim=(len(order) - 0.4, -0.6))
     axes.set_xlim(0, 1.12 * max(counts.sum(axis=0).max(), 1))

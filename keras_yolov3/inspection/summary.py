@@ -4,15 +4,7 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
-from keras_yolov3.datasets.dataset import Dataset, Split
-
-
-def class_counts(split: Split) -> list[int]:
-    """The number of boxes in each class."""
-    labels = np.concatenate([sample.labels for sample in split])
-    return np.bincount(labels, minlength=len(split.class_names)).tolist()
+from keras_yolov3.datasets.dataset import Dataset
 
 
 def as_json(dataset: Dataset) -> dict[str, Any]:
@@ -20,7 +12,7 @@ def as_json(dataset: Dataset) -> dict[str, Any]:
         name: {
             "images": len(split),
             "boxes": split.box_count,
-            "per_class": dict(zip(dataset.class_names, class_counts(split), strict=True)),
+            "per_class": dict(zip(dataset.class_names, split.class_counts, strict=True)),
         }
         for name, split in dataset.splits.items()
     }
@@ -29,24 +21,34 @@ def as_json(dataset: Dataset) -> dict[str, Any]:
         "class_names": list(dataset.class_names),
         "splits": splits,
         "problems": [asdict(problem) for problem in dataset.problems],
+        "choices": list(dataset.choices),
+        "files": {kind: tally._asdict() for kind, tally in dataset.files.items()},
     }
 
 
 def as_text(dataset: Dataset, most: int = 20) -> str:
-    """A table of counts, then up to `most` problems of each kind."""
+    """Counts, the files, the choices, and up to `most` problems of each kind."""
     splits = dataset.splits.values()
     rows = [
         ("images", [len(split) for split in splits]),
         ("  with no box", [sum(not len(sample.labels) for sample in split) for split in splits]),
         ("boxes", [split.box_count for split in splits]),
     ]
-    per_class = zip(dataset.class_names, *map(class_counts, splits), strict=True)
+    per_class = zip(dataset.class_names, *(split.class_counts for split in splits), strict=True)
     rows += [(f"  {name}", counts) for name, *counts in per_class]
     width = max(len(title) for title, _ in rows)
     lines = [f"Format: {dataset.format}. Classes: {len(dataset.class_names)}.", ""]
     lines.append(" " * width + "".join(f"{name:>10}" for name in [*dataset, "all"]))
     for title, counts in rows:
         lines.append(title.ljust(width) + "".join(f"{n:>10,}" for n in [*counts, sum(counts)]))
+
+    if dataset.files:
+        lines += ["", f"{'Files':8}{'seen':>10}{'used':>10}{'left out':>10}{'unmatched':>11}"]
+    for kind, (used, left_out, unmatched) in dataset.files.items():
+        seen = used + left_out + unmatched
+        lines.append(f"  {kind:6}{seen:>10,}{used:>10,}{left_out:>10,}{unmatched:>11,}")
+    if dataset.choices:
+        lines += ["", "Choices", *(f"  {choice}" for choice in dataset.choices)]
 
     kinds = defaultdict(list)
     for problem in dataset.problems:

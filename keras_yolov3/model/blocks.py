@@ -20,6 +20,7 @@ MOMENTUM = 0.9
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "leaky": lambda x: ops.leaky_relu(x, 0.1),
     "relu": ops.relu,
+    "relu6": ops.relu6,
     "linear": lambda x: x,
     "logistic": ops.sigmoid,
     "mish": lambda x: x * ops.tanh(ops.softplus(x)),

@@ -7,7 +7,16 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_yolov3.architecture.plan import Conv, MaxPool, Plan, Route, Shortcut, Upsample
+from keras_yolov3.architecture.plan import (
+    AvgPool,
+    Conv,
+    MaxPool,
+    Plan,
+    Route,
+    ScaleChannels,
+    Shortcut,
+    Upsample,
+)
 from keras_yolov3.geometry.boxes import Tensor
 from keras_yolov3.model.blocks import ACTIVATIONS
 
@@ -37,6 +46,10 @@ def wire(
                 x = ops.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0]
             case MaxPool():
                 x = _max_pool(x, layer)
+            case AvgPool():
+                x = ops.mean(x, (1, 2), keepdims=True)
+            case ScaleChannels():
+                x = ACTIVATIONS[layer.activation](outputs[layer.source] * x)
             case Upsample():
                 x = NearestUpsample(layer.stride, name=f"upsample_{index}")(x)
         x = tap(index, x)

@@ -43,7 +43,7 @@ class YOLOv3(keras.Model):
         architecture: `yolov3`, `yolov3-tiny`, `yolov3-spp`, or any `Plan`.
         width: Multiplies the channels of a named architecture.
         size: The input to train and export at: height and width, or one number for a square.
-            The model itself takes any multiples of 32.
+            The model itself takes any multiples of its network's stride, which is 32 in these.
         anchors: Widths and heights in input pixels, smallest first. The default is COCO's.
         resize: How a photo is brought to `size`: `letterbox` or `stretch`.
         dtype: A Keras dtype policy, such as `mixed_bfloat16`. The default is the global one.

@@ -85,14 +85,11 @@ def _pictures(sample: Sample, found: Detections, threshold: float) -> list[str]:
     pixels, placement = read_resized(sample.photo, _PICTURE_SIZE, "letterbox")
     scale, found = placement.inner[1] / placement.photo[1], found[found.scores > threshold]
     names = [found.class_names[label] for label in sample.labels]
-    urls = []
-    for boxes, labels, captions in (
-        (sample.boxes, sample.labels, names),
-        (found.boxes, found.labels, found.captions),
-    ):
-        drawn = draw_boxes(pixels, boxes * scale, labels, captions)
-        urls.append(_data_url("jpeg", encode_photo(drawn)))
-    return urls
+    drawn = (
+        draw_boxes(pixels, sample.boxes * scale, sample.labels, names),
+        draw_boxes(pixels, found.boxes * scale, found.labels, found.names, found.scores),
+    )
+    return [_data_url("jpeg", encode_photo(picture)) for picture in drawn]
 
 
 def _data_url(kind: str, content: bytes) -> str:

@@ -45,5 +45,6 @@ def _is_same(name: str, asked: Any, stored: Any) -> bool:
     if name == "loss":
         return YOLOLoss(**stored | asked).settings == YOLOLoss(**stored).settings
     if name == "size" and stored:
-        return str(asked) == str(max(parse_size(stored))) or parse_size(asked) == parse_size(stored)
+        sides = parse_size(stored, 1)
+        return str(asked) == str(max(sides)) or parse_size(asked, 1) == sides
     return asked == stored

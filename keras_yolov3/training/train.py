@@ -13,7 +13,7 @@ from keras_yolov3.architecture.official import ARCHITECTURES
 from keras_yolov3.architecture.spec import KEEP_SCORE
 from keras_yolov3.datasets.checks import check_images
 from keras_yolov3.datasets.dataset import Dataset, Split
-from keras_yolov3.datasets.load import as_dataset, check_outside
+from keras_yolov3.datasets.load import READING_OPTIONS, Data, as_dataset, check_outside
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.coco import coco_metrics
@@ -40,7 +40,7 @@ _FEW_PHOTOS = 2000
 
 
 def train(
-    data: Dataset | Location,
+    data: Data,
     out: Location,
     *,
     model: Location | YOLOv3 | None = None,
@@ -48,8 +48,6 @@ def train(
     config: Recipe | Location | None = None,
     resume: bool = False,
     overwrite: bool = False,
-    images: Location | None = None,
-    data_format: str | None = None,
     **settings: Any,
 ) -> YOLOv3:
     """Train on the `train` split, fill the folder `out`, and return the best model on `val`.
@@ -64,7 +62,7 @@ def train(
         resume: Carry on from the last finished epoch in `out`, with that run's recipe and data.
         overwrite: Replace an earlier run in `out`, once the first epoch has a model.
         settings: Fields of `Recipe`, such as `epochs`, `patience` and `size`. They override
-            `config`.
+            `config`. Those of `load_dataset`, such as `images` and `rename`, go to it.
 
     Returns:
         The model of the best epoch. Its metrics on `val` are printed.
@@ -80,6 +78,7 @@ def train(
     if resume and overwrite:
         raise InputError("A run is either resumed or overwritten, but both were asked for.")
     strategy, run = choose_strategy(), RunFolder(Path(out))
+    reading = {name: settings.pop(name, None) for name in READING_OPTIONS}
     given = model if isinstance(model, YOLOv3) else None
     implied = recipe_of(given) if given else {"model": model}
     settings = implied | {name: value for name, value in settings.items() if value is not None}
@@ -88,7 +87,7 @@ def train(
     inputs = [] if resume else _files_read(recipe, config)
     claim = writing_run(run, inputs, resume, overwrite) if is_chief(strategy) else nullcontext()
     with claim as writer:
-        check_outside(out, dataset := as_dataset(data, images, data_format))
+        check_outside(out, dataset := as_dataset(data, **reading))
         dataset = _trainable(dataset)
         outline = fingerprint(dataset)
         checkpoint = _checkpoint(run, dataset, outline) if resume else None

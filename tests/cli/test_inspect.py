@@ -27,7 +27,9 @@ def test_the_table_and_the_problems(data, capsys):
     run(inspect, data)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert {"train val all", "images 3 3 6", "boxes 3 1 4", "cat 2 1 3"} <= set(lines)
-    assert lines[-1].endswith("a.xml:2: the 'cat' box (5, 5, 5, 5) of a has no area; box dropped")
+    assert {"images 6 6 0 0", "labels 6 6 0 0", "val is 'valid', by name."} <= set(lines)
+    assert lines[-4].endswith("a.xml:2: the 'cat' box (5, 5, 5, 5) of a has no area; box dropped")
+    assert "'café' has 1 of its boxes in train and 0 in val" in lines[-1]
 
 
 def test_json(data, capsys):
@@ -35,7 +37,11 @@ def test_json(data, capsys):
     result = json.loads(capsys.readouterr().out)
     assert (result["format"], result["class_names"]) == ("voc", ["café", "cat"])
     assert result["splits"]["val"] == {"images": 3, "boxes": 1, "per_class": {"café": 0, "cat": 1}}
-    assert [(p["kind"], p["line"]) for p in result["problems"]] == [("dropped box", 2)]
+    assert [(p["kind"], p["line"]) for p in result["problems"]] == [
+        ("dropped box", 2),
+        ("rare class", None),
+    ]
+    assert result["files"]["images"] == {"used": 6, "left_out": 0, "unmatched": 0}
 
 
 def test_pictures_are_replaced_only_when_asked(data, tmp_path):

@@ -165,3 +165,22 @@ def test_official_tiny_needs_no_cfg_and_gets_the_masks_it_was_trained_with(
             2,
             3,
         )
+
+
+def test_relu6_and_squeeze_excite_train_and_ship_at_the_networks_own_stride(shapes, tmp_path):
+    cfg = tmp_path / "excited.cfg"
+    cfg.write_text(Path(__file__).with_name(cfg.name).read_text().replace("leaky", "relu6"))
+    model = yolo.train(shapes, tmp_path / "run", model=cfg, size="56x72", epochs=8, lr=1e-2)
+    first = model.blocks()[0](np.random.default_rng(0).normal(0, 100, (1, 8, 8, 3)))
+    assert (np.min(first), np.max(first)) == (0, 6)
+    yolo.export(model, tmp_path / "darknet", "darknet")
+    assert yolo.load_model(tmp_path / "darknet" / "model.weights").plan == model.plan
+    int8 = yolo.export(model, tmp_path / "int8.tflite", quantize="int8", data=shapes).path
+    exact, rounded = (yolo.evaluate(file, shapes, size="56x72").ap50 for file in (model, int8))
+    assert exact > 0.05 and rounded == pytest.approx(exact, abs=0.05)
+
+
+def test_keras_yolo3s_file_is_named_with_the_way_out(tmp_path):
+    (tmp_path / "trained_weights_final.h5").write_bytes(b"\x89HDF")
+    with pytest.raises(yolo.InputError, match=r"keras-yolo3.*\.weights"):
+        yolo.Detector(tmp_path / "trained_weights_final.h5")

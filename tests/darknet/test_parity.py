@@ -122,8 +122,9 @@ def test_a_model_trained_here_gives_the_same_boxes(run, photos, tmp_path, peer):
     assert_same(rows(found), peer(model, pixels, tmp_path)[1], score=0.01)
 
 
-def test_every_kind_of_layer_matches_opencv(darknet, tmp_path):
-    cfg = read_cfg(Path(__file__).with_name("unusual.cfg"))
+@pytest.mark.parametrize("name", ["unusual.cfg", "excited.cfg"])
+def test_every_kind_of_layer_matches_opencv(darknet, tmp_path, name):
+    cfg = read_cfg(Path(__file__).with_name(name))
     photo = darknet / "data" / "dog.jpg"
     model = enliven(yolo.YOLOv3(["a", "b"], cfg.plan, size=cfg.size, anchors=cfg.anchors), photo)
     yolo.export(model, tmp_path, "darknet")

@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from tests.datasets.readers.formats import contents, kinds, samples, sizes
     ("folder", "data_format", "images", "boxes", "classes", "problems"),
     [
         ("bccd", "voc", 364, 4888, 3, ["dropped box"] * 2),
-        ("aquarium", "yolo", 638, 4817, 7, ["dropped box"] * 2),
+        ("aquarium", "yolo", 638, 4817, 7, ["dropped box"] * 2 + ["tiny box"]),
         ("coco128", "yolo", 256, 929 + 898, 80, ["missing labels"] * 2 + ["missing image"] * 2),
         ("tiny-coco", "coco", 16, 197, 80, []),
         ("voc100/gts/pascalvoc_format", "voc", 100, 273, 20, []),
@@ -24,6 +26,19 @@ def test_published_counts(shared, folder, data_format, images, boxes, classes, p
     assert (dataset.format, len(dataset.class_names)) == (data_format, classes)
     assert (sum(sizes(dataset).values()), kinds(dataset)) == (images, problems)
     assert kept + problems.count("dropped box") == boxes
+
+
+@pytest.mark.parametrize(
+    ("folder", "count", "digest"),
+    [
+        ("cards", 66, "47707054"),
+        ("tiny-coco", 5, "be0e2e0a"),
+        ("voc100/gts/yolo_format", 16, "5aa49f27"),
+    ],
+)
+def test_the_held_out_photos_are_those_of_the_first_release(shared, folder, count, digest):
+    names = sorted(sample.name for sample in load_dataset(shared / folder)["val"])
+    assert (len(names), f"{zlib.crc32(' '.join(names).encode()):08x}") == (count, digest)
 
 
 def test_published_splits_and_marks(shared):

@@ -73,6 +73,18 @@ def test_sixteen_bits():
     )
 
 
+def test_deep_grey_is_stretched_alike():
+    thermal = noise(50, 70)[..., 0] + np.uint16(7700)
+    thermal[9, 9], point = 65535, np.full((50, 70), 300, np.uint16)
+    point[9, 9] = 400
+    pictures = thermal, thermal[:1], point, point[:5], noise(50, 70)[..., 0] * np.uint16(16)
+    assert_read_alike([cv2.imencode(".png", levels)[1].tobytes() for levels in pictures])
+
+
+def test_a_jpeg_without_its_end_marker():
+    assert_read_alike([encoded(noise(50, 70), "JPEG")[:-2]])
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 @pytest.mark.parametrize("byte_order", "<>")
 def test_every_orientation(kind, byte_order):

@@ -44,3 +44,14 @@ def test_images_that_are_not_scored_are_counted_and_named(cli, run, shapes, tmp_
         "002",
     ]
     assert "3 of 12 images could not be read" in cli("evaluate", run / "model.tflite", data)[1]
+
+
+def test_the_shared_classes_are_scored_and_the_rest_are_named(cli, run, shapes):
+    whole = yolo.evaluate(run / "model.tflite", shapes)
+    part = yolo.evaluate(run / "model.tflite", yolo.load_dataset(shapes, rename={"disc": "ring"}))
+    assert part.per_class == {name: whole.per_class[name] for name in ("square", "triangle")}
+    assert (part.only_in_data, part.only_in_model) == (("ring",), ("disc",))
+    printed = cli("evaluate", run / "model.tflite", shapes, "--rename", "disc=ring")[1]
+    assert "the model lacks them: 'ring'" in printed and "the data lacks them: 'disc'" in printed
+    none = "--rename", "disc=ring", "--classes", "ring"
+    assert "lacks: 'ring'" in cli("evaluate", run / "model.tflite", shapes, *none)[2]

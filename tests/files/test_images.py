@@ -1,12 +1,13 @@
 import io
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
 from keras_yolov3.errors import InputError
 from keras_yolov3.files import images
-from keras_yolov3.files.images import photo_size, read_input, read_photo, read_resized
+from keras_yolov3.files.images import check_photo, photo_size, read_input, read_photo, read_resized
 
 GREY = np.kron([[0, 60, 120], [180, 240, 30]], np.ones((16, 16))).astype(np.uint8)
 SCENE = np.dstack([GREY] * 3)
@@ -61,7 +62,70 @@ def test_sixteen_bits_are_scaled_not_clipped(image_format):
     assert_is_scene(read_photo(encoded(Image.fromarray(GREY * np.uint16(257)), image_format)))
 
 
-@pytest.mark.parametrize("image_format", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize(
+    ("image_format", "levels"),
+    [
+        ("PNG", GREY * np.uint16(16)),
+        ("PNG", GREY + np.uint16(7700)),
+        ("TIFF", (GREY + np.uint16(7700)).astype(">u2")),
+        ("TIFF", GREY * np.int32(1000) - 5000),
+        ("TIFF", GREY / np.float32(1000) - 0.1),
+    ],
+    ids=["12 bits", "thermal", "big-endian", "32 bits", "float"],
+)
+def test_deep_grey_gets_full_contrast_whatever_a_dead_pixel_reads(image_format, levels):
+    levels[3, 3], levels[5, 20] = 65535, np.nan if levels.dtype.kind == "f" else 0
+    for photo in encoded(Image.fromarray(levels), image_format), levels:
+        pixels = read_photo(photo)[8::16, 8::16, 0]
+        np.testing.assert_allclose(pixels, GREY[8::16, 8::16] / 240 * 255, atol=0.6)
+
+
+def test_a_flat_deep_picture_is_black_and_a_lone_point_shows():
+    levels = np.full((4, 4), 7700, np.uint16)
+    assert not read_photo(levels).any()
+    levels[1, 2] += 3
+    assert read_photo(levels)[1, :, 0].tolist() == [0, 0, 255, 0]
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_heic_is_upright(tmp_path, orientation):
+    exif, path = Image.Exif(), tmp_path / "photo.HEIC"
+    exif[0x0112] = orientation
+    pillow_heif.from_pillow(Image.fromarray(STORED[orientation])).save(
+        path, exif=exif.tobytes(), quality=95
+    )
+    assert photo_size(path) == (32, 48)
+    assert_is_scene(read_photo(path.read_bytes()))
+
+
+NOISY = encoded(
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (96, 96, 3), np.uint8)), "JPEG"
+)
+
+
+@pytest.mark.parametrize(
+    "sound", [NOISY[:-2], NOISY[:-2] + bytes(99) + NOISY[-2:], NOISY + b"video"]
+)
+def test_a_jpeg_with_all_its_pixels_is_read_however_it_ends(sound):
+    assert check_photo(sound) is None
+    np.testing.assert_array_equal(read_photo(sound), read_photo(NOISY))
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [NOISY[:-300], NOISY[:2000] + NOISY[3000:], NOISY[:2000] + bytes(2000) + NOISY[2000:]],
+    ids=["cut", "a gap", "zeros"],
+)
+def test_a_jpeg_that_has_lost_pixels_fails_its_check(damaged):
+    with pytest.raises(InputError, match="truncated or damaged"):
+        check_photo(damaged)
+
+
+def test_a_webcams_few_spare_bytes_are_only_doubted():
+    assert "extraneous" in check_photo(NOISY[:-2] + b"twenty bytes of junk" + NOISY[-2:])
+
+
+@pytest.mark.parametrize("image_format", ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"])
 @pytest.mark.parametrize("orientation", STORED)
 def test_every_reader_sees_the_upright_picture(orientation, image_format):
     exif = Image.Exif()
@@ -86,7 +150,7 @@ def test_too_many_pixels_are_refused_from_the_header(monkeypatch):
         photo_size(encoded(Image.fromarray(SCENE), "PNG"))
 
 
-@pytest.mark.parametrize("image_format", ["JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF"])
+@pytest.mark.parametrize("image_format", ["JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "AVIF"])
 @pytest.mark.filterwarnings("ignore")
 def test_a_damaged_file_gives_pixels_or_a_clear_error(image_format):
     exif = Image.Exif()

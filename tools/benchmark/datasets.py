@@ -1,4 +1,4 @@
-"""How reading scales: a set of COCO's size against pycocotools, and `inspect` at ten times BCCD's.
+"""How reading scales: a set of COCO's size against pycocotools, and `inspect` on ten times more.
 
 Run as `python -m tools.benchmark.datasets`. Each job runs in a process of its own, on generated
 data in a temporary folder (about 1 GB). The exit status is 1 if a target is missed.
@@ -21,6 +21,11 @@ COCO_IMAGES, COCO_BOXES = 118_000, 860_000
 POLYGON_POINTS = 24
 """With this many points in each mask, the file is about as large as COCO's."""
 BCCD_IMAGES, BCCD_BOXES_EACH = 364, 13
+CLIPS, FRAMES = 400, 10
+_OBJECT = (
+    "<object><name>cell</name><bndbox><xmin>{}</xmin><ymin>{}</ymin>"
+    "<xmax>{}</xmax><ymax>{}</ymax></bndbox></object>\n"
+)
 
 OURS = "import sys, keras_yolov3.datasets.load as data; data.load_dataset(sys.argv[1])"
 PEER = "import sys, pycocotools.coco as coco; coco.COCO(sys.argv[1])"
@@ -64,11 +69,24 @@ def write_voc(folder: Path, images: int) -> Path:
     write_images(folder, images, np.asarray(blotches))
     for number in range(images):
         objects = "".join(
-            f"<object><name>cell</name><bndbox><xmin>{x}</xmin><ymin>{y}</ymin>"
-            f"<xmax>{x + 90}</xmax><ymax>{y + 90}</ymax></bndbox></object>\n"
+            _OBJECT.format(x, y, x + 90, y + 90)
             for x, y in rng.integers(0, 380, (BCCD_BOXES_EACH, 2))
         )
         (folder / f"{number}.xml").write_text(f"<annotation>\n{objects}</annotation>")
+    return folder
+
+
+def write_namesakes(folder: Path, count: int) -> Path:
+    """Folders of frames that are named alike, with their labels in folders of their own."""
+    for clip in (f"clip {number}" for number in range(count)):
+        write_images(folder / "frames" / clip, FRAMES, np.zeros((48, 64, 3), np.uint8))
+        (labels := folder / "boxes" / clip).mkdir(parents=True)
+        for number in range(FRAMES):
+            with (folder / "frames" / clip / f"{number}.jpg").open("a") as image:
+                image.write(clip)
+            (labels / f"{number}.xml").write_text(
+                f"<annotation>{_OBJECT.format(1, 1, 9, 9)}</annotation>"
+            )
     return folder
 
 
@@ -95,10 +113,13 @@ def main() -> None:
         ours, memory = measure("-c", OURS, index)
         folders = [write_voc(Path(scratch, f"voc{n}"), n * BCCD_IMAGES) for n in (1, 10)]
         small, large = (measure("-m", "keras_yolov3", "inspect", folder)[0] for folder in folders)
+        folders = [write_namesakes(Path(scratch, f"clips{n}"), n * CLIPS) for n in (1, 10)]
+        few, many = (measure("-m", "keras_yolov3", "inspect", folder)[0] for folder in folders)
     results = [
         (f"indexing, {ours:.1f} s over pycocotools' {peer:.1f} s", ours / peer, 2),
         (f"peak GB (pycocotools: {peer_memory:.2f})", memory, 2),
         (f"inspect, {large:.1f} s at 10x over {small:.1f} s at 1x", large / small, 12),
+        (f"like-named frames, {many:.1f} s at 10x over {few:.1f} s at 1x", many / few, 12),
     ]
     for title, value, target in results:
         print(f"{title}: {value:.2f} (target: at most {target})")

@@ -1,14 +1,14 @@
 """COCO JSON: the official layout, a file for each split, or one file."""
 
-import codecs
 from pathlib import Path
 
 import msgspec
 
-from keras_yolov3.datasets.readers.annotations import Annotations, Entry, Row, stated_size
-from keras_yolov3.datasets.readers.source import Source
+from keras_yolov3.datasets.annotations import Annotations, Entry, Row, rotated, stated_size
+from keras_yolov3.datasets.finding.source import Source
+from keras_yolov3.datasets.readers.documents import parse_json
 from keras_yolov3.errors import InputError
-from keras_yolov3.files.text import read_bytes
+from keras_yolov3.files.text import opens_with
 
 Id = int | str
 
@@ -23,6 +23,11 @@ class _Image(msgspec.Struct, gc=False):
     width: float | str | None = None
 
 
+class _Attributes(msgspec.Struct, gc=False):
+    rotation: float | None = None
+    """CVAT's, in degrees."""
+
+
 class _Object(msgspec.Struct, gc=False):
     image_id: Id
     category_id: Id
@@ -30,6 +35,7 @@ class _Object(msgspec.Struct, gc=False):
     bbox: tuple[float | None, ...] | None = None
     iscrowd: bool | None = None
     area: float | None = None
+    attributes: _Attributes | list | str | None = None
 
 
 class _Category(msgspec.Struct):
@@ -47,45 +53,47 @@ class _File(msgspec.Struct):
 
 
 def find(source: Source) -> list[Path]:
-    files = source.select([".json"], rb'"(images|annotations|categories)"\s*:\s*\[')
+    """Label Studio's `notes.json` has categories alone. In LVIS they fill all that is seen."""
+    marks = rb'"images"\s*:\s*\[|"(image|category)_id"|"categories"\s*:\s*\[.{60000}'
+    files = source.select([".json"], b"(?s)" + marks)
+    files = [file for file in files if not opens_with(file, rb"\A[^{]*\[")]  # a list of results
     return [file for file in files if not file.name.startswith(_OTHER_TASKS)] or files
 
 
 def read(files: list[Path], source: Source, notes: Annotations) -> None:
-    for file, split in source.by_split(files, notes):
-        content = _decode(file)
+    for file in files:
+        content = parse_json(file, _File, "COCO")
         names = _class_names(content, file)
         notes.class_names += names.values()
         entries = {}
         for image in content.images:
             if str(image.id) in entries:
                 raise InputError(f"{file} gives the id {image.id!r} to two images.")
-            found = source.find_image(image.file_name, file)
             size = stated_size(image.height, image.width)
-            entries[str(image.id)] = Entry(file, split, image.file_name, found, [], size)
-        notes.entries += entries.values()
+            entries[str(image.id)] = notes.add(Entry(file, image.file_name, size))
         for item in content.annotations:
             entry, name = entries.get(str(item.image_id)), names.get(str(item.category_id))
             match item.bbox:
-                case (float(x), float(y), float(w), float(h)) if entry and name is not None:
-                    row = Row(name, x, y, x + w, y + h, None, bool(item.iscrowd), False, item.area)
-                    entry.rows.append(row)
-                    continue
                 case _ if not entry:
-                    flaw = f"the unknown image_id {item.image_id!r}"
-                case _ if name is None:
-                    flaw = f"the unknown category_id {item.category_id!r}"
+                    flaw = f"annotation {item.id!r} has the unknown image_id {item.image_id!r}"
+                    notes.report("dropped box", file, None, flaw, "box dropped")
+                case (float(x), float(y), float(w), float(h)) if name is not None:
+                    corners = x, y, x + w, y + h
+                    if isinstance(item.attributes, _Attributes) and item.attributes.rotation:
+                        corners = rotated(corners, item.attributes.rotation)
+                    entry.rows.append(
+                        Row(name, *corners, None, bool(item.iscrowd), False, item.area)
+                    )
                 case _:
                     flaw = f"the bbox {item.bbox}, not [x, y, width, height]"
-            notes.bad_box(file, None, f"annotation {item.id!r} has {flaw}")
-
-
-def _decode(file: Path) -> _File:
-    content = read_bytes(file).removeprefix(codecs.BOM_UTF8)
-    try:
-        return msgspec.json.decode(content, type=_File, strict=False)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{file} is not COCO JSON in UTF-8: {error}.") from None
+                    flaw = (
+                        flaw
+                        if name is not None
+                        else f"the unknown category_id {item.category_id!r}"
+                    )
+                    notes.bad_box(
+                        entry, None, f"annotation {item.id!r} of {entry.reference} has {flaw}"
+                    )
 
 
 def _class_names(content: _File, file: Path) -> dict[str, str]:

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from keras_yolov3.datasets.readers.annotations import Annotations, Entry
-from keras_yolov3.datasets.readers.class_lists import class_name, numbered_classes
-from keras_yolov3.datasets.readers.source import Source
+from keras_yolov3.datasets.annotations import Annotations, Entry, Row
+from keras_yolov3.datasets.finding.class_lists import ClassLists
+from keras_yolov3.datasets.finding.source import Source
 from keras_yolov3.errors import InputError
 from keras_yolov3.files.text import read_lines
 
@@ -18,16 +18,18 @@ def find(source: Source) -> list[Path]:
 
 
 def read(files: list[Path], source: Source, notes: Annotations) -> None:
-    classes = numbered_classes(source)
-    notes.class_names += classes.values()
-    for file, split in source.by_split(files, notes):
+    lists = ClassLists(source)
+    for file in files:
+        classes = lists.for_folder(file.parent)
         for line, text in read_lines(file):
             path, *rest = map(str.strip, _FIRST_BOX.split(text, maxsplit=1))
-            entry = Entry(file, split, path, source.find_image(path, file), [], line=line)
+            entry = notes.add(Entry(file, path, line=line))
             for box in "".join(rest).split():
                 *corners, number = box.split(",")
                 try:
-                    entry.rows += notes.parsed(class_name(number, classes), corners, file, line)
-                except InputError as error:
-                    notes.bad_box(file, line, f"{error} in {box!r}")
-            notes.entries.append(entry)
+                    x1, y1, x2, y2 = map(float, corners)
+                    entry.rows.append(Row(classes.name(number), x1, y1, x2, y2, line))
+                except ValueError as error:
+                    flaw = error if isinstance(error, InputError) else "expected x1,y1,x2,y2,class"
+                    notes.bad_box(entry, line, f"{flaw} in {box!r}")
+    lists.record(notes)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from keras_yolov3.datasets.readers.annotations import Annotations, Entry, Row, stated_size
-from keras_yolov3.datasets.readers.source import Source, split_named
+from keras_yolov3.datasets.annotations import Annotations, Entry, Row, stated_size
+from keras_yolov3.datasets.finding.names import split_word
+from keras_yolov3.datasets.finding.source import Source
 from keras_yolov3.datasets.records import example, storage
 from keras_yolov3.errors import InputError, check_format_version
 from keras_yolov3.files.images import photo_size
@@ -33,8 +34,8 @@ def find(source: Source) -> list[Path]:
 def read(files: list[Path], source: Source, notes: Annotations) -> None:
     if source.path.is_dir():
         _check_complete([str(file) for file in files])
-    for file, split in source.by_split(files, notes):
-        _read_shard(str(file), split, notes)
+    for file in files:
+        _read_shard(str(file), None, notes)
 
 
 def read_bucket(url: str, notes: Annotations) -> None:
@@ -46,7 +47,7 @@ def read_bucket(url: str, notes: Annotations) -> None:
     if not shards and not _NAME.search(url):
         raise InputError(f"Found no TFRecord files in {url}. A bucket can hold no other format.")
     for shard in shards or [url]:
-        _read_shard(shard, split_named(shard.rpartition("/")[2]) or "train", notes)
+        _read_shard(shard, split_word(shard.rpartition("/")[2]) or "train", notes)
 
 
 def _check_complete(shards: Sequence[str]) -> None:
@@ -58,7 +59,7 @@ def _check_complete(shards: Sequence[str]) -> None:
             raise InputError(f"Expected {count} shards {start}-*{end}, found {len(found)}.")
 
 
-def _read_shard(shard: str, split: str, notes: Annotations) -> None:
+def _read_shard(shard: str, split: str | None, notes: Annotations) -> None:
     for number, (offset, record) in enumerate(storage.read_records(shard), 1):
         where = f"{shard}, record {number},"
         try:
@@ -84,7 +85,7 @@ def _read_shard(shard: str, split: str, notes: Annotations) -> None:
         name = os.fsdecode(b"".join(features[example.NAME])) or f"{Path(shard).name}#{number}"
         image = storage.RecordImage(shard, offset + record.index(encoded), len(encoded), name)
         height, width = (next(iter(features[key]), 0) for key in (example.HEIGHT, example.WIDTH))
-        entry = Entry(shard, split, name, image, rows, stated_size(height, width), number, True)
+        entry = notes.add(Entry(Path(shard), name, stated_size(height, width), number, rows))
+        entry.image, entry.split, entry.fractions = image, split, True
         with suppress(InputError):  # It is reported when the image is measured again.
             entry.size = photo_size(encoded)
-        notes.entries.append(entry)

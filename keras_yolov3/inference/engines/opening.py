@@ -47,7 +47,7 @@ def open_engine(
 
     check_no_darknet_files(path or "The detector", cfg, names)
     built = engine.spec
-    wanted = built.changed(size=None if size is None else parse_size(size), **settings)
+    wanted = built.changed(size=None if size is None else parse_size(size, 1), **settings)
     for fixed in "size", "iou", "max_detections", "multi_label":
         if (old := getattr(built, fixed)) != (new := getattr(wanted, fixed)):
             raise InputError(

@@ -1,7 +1,6 @@
 """One small dataset, written in every format."""
 
 import json
-from pathlib import Path
 
 from PIL import Image
 
@@ -10,6 +9,7 @@ from keras_yolov3.datasets.records.writing import write_records
 
 CLASSES = ["café", "cat"]
 HEIGHT, WIDTH = 40, 80
+CAT = ("cat", 10, 5, 30, 25)
 TRUTH = {
     "a.jpg": [("cat", 10, 5, 30, 25), ("café", 40, 10, 70.5, 35)],
     "b é.jpg": [("cat", 20, 10, 60, 30)],
@@ -20,7 +20,7 @@ TRUTH = {
 def photo(path, height=HEIGHT, width=WIDTH, **options):
     """A plain photo whose bytes depend on its folder and name."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    comment = f"{path.parent.parent.name}/{path.parent.name}/{path.name}"
+    comment = "/".join(path.parts[-5:])
     Image.new("RGB", (width, height), "teal").save(path, comment=comment, **options)
     return path
 
@@ -41,32 +41,127 @@ def xml(boxes, head=""):
     return f"<annotation>{head}\n{objects}</annotation>\n"
 
 
-def yolo_rows(boxes):
+def yolo_rows(boxes, classes=CLASSES):
     return "".join(
-        f"{CLASSES.index(name)} {(x1 + x2) / 2 / WIDTH} {(y1 + y2) / 2 / HEIGHT} "
+        f"{classes.index(name)} {(x1 + x2) / 2 / WIDTH} {(y1 + y2) / 2 / HEIGHT} "
         f"{(x2 - x1) / WIDTH} {(y2 - y1) / HEIGHT}\n"
         for name, x1, y1, x2, y2 in boxes
     )
 
 
-def coco_content():
-    boxes = [(n, *box) for n, boxes in enumerate(TRUTH.values()) for box in boxes]
+def coco_content(truth=TRUTH, classes=CLASSES):
+    boxes = [(n, *box) for n, boxes in enumerate(truth.values()) for box in boxes]
     return {
         "images": [
             {"id": n, "file_name": name, "height": HEIGHT, "width": WIDTH}
-            for n, name in enumerate(TRUTH)
+            for n, name in enumerate(truth)
         ],
         "annotations": [
             {
                 "id": at,
                 "image_id": n,
-                "category_id": CLASSES.index(name) * 9 + 2,
+                "category_id": classes.index(name) * 9 + 2,
                 "bbox": [x1, y1, x2 - x1, y2 - y1],
             }
             for at, (n, name, x1, y1, x2, y2) in enumerate(boxes)
         ],
-        "categories": [{"id": 11, "name": "cat"}, {"id": 2, "name": "café"}],
+        "categories": [{"id": n * 9 + 2, "name": name} for n, name in enumerate(classes)][::-1],
     }
+
+
+def as_json(content):
+    return json.dumps(content, indent=1, ensure_ascii=False)
+
+
+def labelme(name, boxes, **fields):
+    shapes = [
+        {"label": label, "points": [[x1, y1], [x2, y2]], "shape_type": "rectangle"}
+        for label, x1, y1, x2, y2 in boxes
+    ]
+    return as_json({"shapes": shapes, "imagePath": name, "imageData": None} | fields)
+
+
+def cvat(truth, _):
+    box = '<box label="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}"/>\n'
+    images = "".join(
+        f'<image name="{name}">\n{"".join(box.format(*b) for b in boxes)}</image>\n'
+        for name, boxes in truth.items()
+    )
+    return f"<annotations>\n<version>1.1</version>\n{images}</annotations>\n"
+
+
+def createml(truth, _):
+    def item(name, x1, y1, x2, y2):
+        box = {"x": (x1 + x2) / 2, "y": (y1 + y2) / 2, "width": x2 - x1, "height": y2 - y1}
+        return {"label": name, "coordinates": box}
+
+    return as_json([{"image": n, "annotations": [item(*b) for b in truth[n]]} for n in truth])
+
+
+def table(header, row):
+    """A writer of CSV, given the cells for an image's name and a box."""
+
+    def content(truth, _):
+        rows = [header.split(",")] * bool(header)
+        for name, boxes in truth.items():
+            empty = [cell if cell == name else "" for cell in row(name, "-", 0, 0, 0, 0)]
+            rows += [row(name, *box) for box in boxes] or [empty]
+        return "".join(",".join(map(str, cells)) + "\n" for cells in rows)
+
+    return content
+
+
+def makesense(image, name, x1, y1, x2, y2):
+    return name, x1, y1, x2 - x1, y2 - y1, image, WIDTH, HEIGHT
+
+
+def keras_yolo3(truth, classes):
+    return "".join(
+        " ".join([name, *(",".join(map(str, [*b, classes.index(c)])) for c, *b in boxes)]) + "\n"
+        for name, boxes in truth.items()
+    )
+
+
+def rows_of(form):
+    return lambda _, boxes, __: "".join(form.format(*box) + "\n" for box in boxes)
+
+
+ONE_AN_IMAGE = {
+    "voc": (".xml", lambda _, boxes, __: xml(boxes)),
+    "yolo": (".txt", lambda _, boxes, classes: yolo_rows(boxes, classes)),
+    "labelme": (".json", lambda name, boxes, _: labelme(name, boxes)),
+    "kitti": (".txt", rows_of("{} 0.00 0 -1.57 {} {} {} {} 1.5 1.6 3.9 -0.6 1.7 46.7 -1.59")),
+    "kitti:oid": (".txt", rows_of("{} {} {} {} {}")),
+    "createml:labelimg": (".json", lambda name, boxes, _: createml({name: boxes}, None)),
+}
+"""By `format:dialect`: the suffix, and the text for an image's name, its boxes and the classes."""
+INDEXES = {
+    "coco": (".json", lambda *arguments: as_json(coco_content(*arguments))),
+    "cvat": (".xml", cvat),
+    "createml": (".json", createml),
+    "keras-yolo3": (".txt", keras_yolo3),
+    "csv": (
+        ".csv",
+        table(
+            "filename,width,height,class,xmin,ymin,xmax,ymax", lambda n, *b: (n, WIDTH, HEIGHT, *b)
+        ),
+    ),
+    "csv:vott": (
+        ".csv",
+        table('"image","xmin","ymin","xmax","ymax","label"', lambda n, c, *b: (n, *b, c)),
+    ),
+    "csv:retinanet": (".csv", table("", lambda n, c, *b: (n, *b, c))),
+    "csv:makesense": (
+        ".csv",
+        table(
+            "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,image_height",
+            makesense,
+        ),
+    ),
+    "csv:old makesense": (".csv", table("", makesense)),
+}
+"""Likewise, with the text for the boxes of all images and the classes."""
+TEXT_FORMATS = [*ONE_AN_IMAGE, *INDEXES]
 
 
 def write(data_format, folder):
@@ -78,25 +173,25 @@ def write(data_format, folder):
         photo(folder / name)
     if data_format in ("yolo", "keras-yolo3"):
         text(folder / "classes.txt", "\n".join(CLASSES))
-    if data_format in ("voc", "yolo"):
-        suffix, content = (".xml", xml) if data_format == "voc" else (".txt", yolo_rows)
-        files = [text(folder / (Path(n).stem + suffix), content(b)) for n, b in TRUTH.items()]
-        return files[0]
-    if data_format == "coco":
-        return text(folder / "boxes.json", json.dumps(coco_content(), indent=1, ensure_ascii=False))
-    if data_format == "csv":
-        rows = [
-            ",".join(map(str, [name, WIDTH, HEIGHT, *box]))
-            for name, boxes in TRUTH.items()
-            for box in boxes or [[""] * 5]
-        ]
-        header = "filename,width,height,class,xmin,ymin,xmax,ymax"
-        return text(folder / "boxes.csv", "\n".join([header, *rows, ""]))
-    lines = [
-        " ".join([name, *(",".join(map(str, [*b, CLASSES.index(c)])) for c, *b in boxes)])
-        for name, boxes in TRUTH.items()
-    ]
-    return text(folder / "boxes.txt", "\n".join([*lines, ""]))
+    if data_format in INDEXES:
+        suffix, content = INDEXES[data_format]
+        return text(folder / f"boxes{suffix}", content(TRUTH, CLASSES))
+    suffix, content = ONE_AN_IMAGE[data_format]
+    files = [text((folder / n).with_suffix(suffix), content(n, TRUTH[n], CLASSES)) for n in TRUTH]
+    return files[0]
+
+
+def labelled(folder, *names, boxes=(CAT,), head=""):
+    """Photos with VOC files beside them."""
+    for name in names:
+        text(photo(folder / name).with_suffix(".xml"), xml(boxes, head))
+
+
+def places(dataset, top):
+    """Each split's images, as paths from `top`."""
+    return {
+        name: sorted(s.image.relative_to(top).as_posix() for s in dataset[name]) for name in dataset
+    }
 
 
 def samples(dataset):

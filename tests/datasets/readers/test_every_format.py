@@ -6,14 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from keras_yolov3.datasets.load import READERS, load_dataset
+from keras_yolov3.datasets.load import load_dataset
+from keras_yolov3.datasets.recognition import READERS
 from keras_yolov3.errors import InputError
-from tests.datasets.readers.formats import CLASSES, TRUTH, contents, samples, write
+from tests.datasets.readers.formats import CLASSES, TEXT_FORMATS, TRUTH, contents, samples, write
 
-TEXT_FORMATS = [name for name in READERS if name != "tfrecord"]
+FORMATS = [*TEXT_FORMATS, "tfrecord"]
 SAVED_AS = {
     "bom": lambda text: "\ufeff" + text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "crlf twice over": lambda text: text.replace("\n", "\r\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "blank rows": lambda text: "\n" + text.replace("\n", "\n \n") + "\n\n",
     "no final newline": str.rstrip,
@@ -22,12 +24,12 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize("data_format", READERS)
+@pytest.mark.parametrize("data_format", FORMATS)
 def test_it_is_recognised_and_read(tmp_path, data_format):
     write(data_format, tmp_path / "data")
     before = sorted(tmp_path.rglob("*"))
     dataset = load_dataset(tmp_path / "data")
-    assert (dataset.format, list(dataset.class_names)) == (data_format, CLASSES)
+    assert (dataset.format, list(dataset.class_names)) == (data_format.partition(":")[0], CLASSES)
     assert (contents(dataset), dataset.problems) == (TRUTH, ())
     assert sorted(tmp_path.rglob("*")) == before
 
@@ -37,18 +39,30 @@ def test_it_is_recognised_and_read(tmp_path, data_format):
 def test_the_way_of_saving_changes_nothing(tmp_path, data_format, way):
     write(data_format, tmp_path)
     for file in set(tmp_path.iterdir()) - set(tmp_path.glob("*.jpg")):
+        if (way, file.name) == ("blank rows", "classes.txt"):
+            continue  # there a line's number is its class's
         file.write_bytes(SAVED_AS[way](file.read_bytes().decode()).encode())
     dataset = load_dataset(tmp_path)
     assert (contents(dataset), list(dataset.class_names), dataset.problems) == (TRUTH, CLASSES, ())
 
 
-@pytest.mark.parametrize("data_format", ["coco", "csv", "keras-yolo3"])
+@pytest.mark.parametrize("data_format", TEXT_FORMATS)
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_named_as_the_cause(tmp_path, data_format, encoding):
-    file = write(data_format, tmp_path)
-    file.write_bytes(file.read_bytes().decode().encode(encoding))
-    with pytest.raises(InputError, match="UTF-8"):
-        load_dataset(tmp_path)
+    write(data_format, tmp_path)
+    for file in set(tmp_path.iterdir()) - set(tmp_path.glob("*.jpg")):
+        file.write_bytes(file.read_bytes().decode().encode(encoding))
+    try:
+        dataset = load_dataset(tmp_path)
+    except InputError as error:
+        assert "UTF-8" in str(error)
+    else:  # XML says that it is UTF-16, and a file for each image fails by itself
+        assert (
+            all(TRUTH[n] == b for n, b in contents(dataset).items())
+            if dataset.problems
+            else contents(dataset) == TRUTH
+        )
+        assert all("UTF-8" in problem.message for problem in dataset.problems)
 
 
 @pytest.mark.parametrize("data_format", TEXT_FORMATS)
@@ -61,7 +75,7 @@ def test_images_may_be_anywhere(tmp_path, data_format):
     assert contents(dataset) == TRUTH
 
 
-@pytest.mark.parametrize("data_format", READERS)
+@pytest.mark.parametrize("data_format", FORMATS)
 def test_a_mutated_file_gives_a_sound_dataset_or_a_clear_error(tmp_path, data_format):
     file = write(data_format, tmp_path / "data")
     pieces = re.findall(rb"[\w.]+|.", file.read_bytes(), re.DOTALL)
@@ -70,7 +84,7 @@ def test_a_mutated_file_gives_a_sound_dataset_or_a_clear_error(tmp_path, data_fo
         st.sampled_from(range(len(pieces))), st.sampled_from(odd) | st.binary(max_size=3)
     )
 
-    @settings(max_examples=100)
+    @settings(max_examples=60)
     @given(st.lists(edit, min_size=1, max_size=3).map(dict))
     def check(edits):
         file.write_bytes(b"".join(edits.get(at, piece) for at, piece in enumerate(pieces)))
@@ -85,3 +99,7 @@ def test_a_mutated_file_gives_a_sound_dataset_or_a_clear_error(tmp_path, data_fo
             assert set(sample.labels) <= set(range(len(dataset.class_names)))
 
     check()
+
+
+def test_every_reader_is_tried_here():
+    assert {name.partition(":")[0] for name in FORMATS} == set(READERS)

@@ -1,10 +1,19 @@
 import pytest
 
 from keras_yolov3.datasets.load import load_dataset
+from keras_yolov3.errors import InputError
 from keras_yolov3.files.text import MAX_LABEL_BYTES
-from tests.datasets.readers.formats import contents, kinds, photo, samples, sizes, text, write, xml
-
-CAT = ("cat", 10, 5, 30, 25)
+from tests.datasets.readers.formats import (
+    CAT,
+    contents,
+    kinds,
+    photo,
+    samples,
+    sizes,
+    text,
+    write,
+    xml,
+)
 
 
 def test_tag_order_fractions_parts_and_difficult(tmp_path):
@@ -48,14 +57,14 @@ def test_namesakes_stay_in_their_own_split(tmp_path):
     text(tmp_path / "annotations" / "validation" / "2.xml", xml([CAT]))
     dataset = load_dataset(tmp_path)
     assert [s.image for s in dataset["val"]] == [tmp_path / "images" / "validation" / "1.jpg"]
-    assert kinds(dataset) == ["missing image"]
+    assert kinds(dataset) == ["missing image", "unlabelled image"]
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('<!DOCTYPE a [<!ENTITY x "y">]><annotation>&x;</annotation>', "EntitiesForbidden"),
-        ('<!DOCTYPE a [<!ENTITY x SYSTEM "c.xml">]><annotation>&x;</annotation>', "Forbidden"),
+        ('<!DOCTYPE a [<!ENTITY x "y">]><annotation>&x;</annotation>', "entities"),
+        ('<!DOCTYPE a [<!ENTITY x SYSTEM "c.xml">]><annotation>&x;</annotation>', "entities"),
         ("<annotation>\n<object>", "line 2"),
         ("<annotation>" + "<a>" * 20_000, "XML"),
         ("<annotations/>", "<annotations>"),
@@ -69,3 +78,13 @@ def test_a_bad_file_is_reported_and_the_rest_are_read(tmp_path, content, cause):
     (problem,) = dataset.problems
     assert problem.file == str(file) and cause in problem.message
     assert set(samples(dataset)) == {"b é.jpg", "c.jpg"}
+
+
+def test_a_declared_encoding_is_read_and_an_undeclared_one_is_named(tmp_path):
+    photo(tmp_path / "a.jpg")
+    content = xml([("杯子", *CAT[1:])]).encode("gb2312")
+    (tmp_path / "a.xml").write_bytes(b'<?xml version="1.0" encoding="gb2312"?>' + content)
+    assert load_dataset(tmp_path).class_names == ("杯子",)
+    (tmp_path / "a.xml").write_bytes(content)
+    with pytest.raises(InputError, match=r"a\.xml: is not UTF-8 text at line 2"):
+        load_dataset(tmp_path)

@@ -1,0 +1,50 @@
+"""Decoding a JPEG quickly, and telling whether it is damaged."""
+
+import re
+
+import cv2
+import numpy as np
+
+_END = b"\xff\xd9"
+_REDUCED = {1: 0, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 8: cv2.IMREAD_REDUCED_GRAYSCALE_8}
+_SURPLUS = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
+_LOSS = re.compile(r"premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
+_HARMLESS_BYTES = 64
+"""Webcams leave a few bytes after a sound picture. Damage leaves any number."""
+
+
+def decode_jpeg(encoded: bytes, reduction: int) -> np.ndarray:
+    """The same pixels as Pillow's, as stored, but straight into an array and in half the time."""
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCED[reduction]
+    pixels = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
+    if pixels is None and not _complaint(encoded + _END):  # it lacks only its end marker
+        pixels = cv2.imdecode(np.frombuffer(encoded + _END, np.uint8), flags)
+    if pixels is None:
+        raise OSError("it is truncated or damaged")
+    return pixels
+
+
+def check_jpeg(encoded: bytes) -> str | None:
+    """Raise `OSError` if pixels are lost, and say why if they may be.
+
+    Decoders carry on after damage, and paint the rest of the picture wrongly.
+    """
+    complaint = _complaint(encoded.removesuffix(_END).rstrip(b"\0\xff") + _END)
+    if not complaint or not _complaint(encoded + _END):
+        return None
+    surplus = _SURPLUS.search(complaint)
+    if _LOSS.search(complaint) or (surplus and int(surplus[1]) > _HARMLESS_BYTES):
+        raise OSError(f"it is truncated or damaged ({complaint})")
+    decode_jpeg(encoded, max(_REDUCED))
+    return complaint if surplus else None
+
+
+def _complaint(encoded: bytes) -> str | None:
+    """libjpeg's first warning. OpenCV and Pillow pass none on."""
+    import simplejpeg  # here, so that a small device that reads only sound files can do without it
+
+    try:
+        simplejpeg.decode_jpeg(encoded, min_height=1, min_width=1, strict=True)
+    except ValueError as error:
+        return str(error)
+    return None
