@@ -1,9 +1,11 @@
 """`load_dataset`: from the folders that labelling tools wrote to a `Dataset`."""
 
+import gc
 import logging
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
@@ -23,6 +25,18 @@ log = logging.getLogger(__name__)
 Data: TypeAlias = Dataset | Location | Sequence[Dataset | Location]
 """A dataset, its path, or several to join."""
 READING_OPTIONS = "images", "data_format", "class_list", "wrong_size", "rename", "classes"
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python would spend a fifth of the time searching a million new rows for cycles, in vain."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def load_dataset(
@@ -66,12 +80,13 @@ def load_dataset(
         check_choice("data format", data_format, READERS)
     if wrong_size is not None:
         check_choice("wrong_size", wrong_size, get_args(WrongSize))
-    parts = [
-        part
-        if isinstance(part, Dataset)
-        else Reading(_source(part, images, data_format, class_list), data_format, wrong_size)
-        for part in _each(path)
-    ]
+    with _collector_paused():
+        parts = [
+            part
+            if isinstance(part, Dataset)
+            else Reading(_source(part, images, data_format, class_list), data_format, wrong_size)
+            for part in _each(path)
+        ]
     if all(isinstance(part, Dataset) for part in parts):
         options = {"class_list": class_list, "wrong_size": wrong_size}
         refuse("the dataset is loaded already", images=images, data_format=data_format, **options)

@@ -16,7 +16,7 @@ from keras_yolov3.datasets.finding.named_splits import (
 )
 from keras_yolov3.datasets.finding.names import SPLITS
 from keras_yolov3.datasets.finding.photos import find_photos
-from keras_yolov3.datasets.finding.source import Source
+from keras_yolov3.datasets.finding.source import Source, by_folder
 from keras_yolov3.datasets.finding.split_lists import apply_lists
 from keras_yolov3.datasets.frames import WrongSize, settle_frames
 from keras_yolov3.datasets.readers import tfrecord
@@ -69,7 +69,7 @@ class Reading:
         folders, files = [str(source)], {}
         if isinstance(source, Source):
             files = account(source, notes, self.samples)
-            homes = {e.image.parent for e in notes.entries if isinstance(e.image, Path)}
+            homes = by_folder(e.image for e in notes.entries if isinstance(e.image, Path))
             folders = list(map(str, source.folders(homes)))
         found = tuple(notes.problems), tuple(folders), tuple(dict.fromkeys(notes.choices)), files
         return Dataset(self.format, self.class_names, splits, *found)

@@ -1,7 +1,7 @@
 """Keeping validation apart from training."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -24,11 +24,16 @@ def hold_out(entries: Sequence[Entry], usable: Sequence[Entry], top: Path) -> li
     A hash of each file's name decides, so new images move no old one to the other side. Where a
     name comes again in a later folder under `top`, that folder is hashed with it.
     """
-    draws, seen = {}, Counter[str]()
-    for name, folder, entry in sorted((_where(e) for e in entries), key=lambda row: row[:2]):
-        place = telling(below(top, folder)) if isinstance(entry.image, Path) else [str(seen[name])]
-        draws[entry] = _draw("/".join([*place, name]) if seen[name] else name)
-        seen[name] += 1
+    namesakes, draws = defaultdict(list), {}
+    for entry in entries:
+        namesakes[_name(entry)].append(entry)
+    for name, group in namesakes.items():
+        earliest, *later = sorted(group, key=_folder) if group[1:] else group
+        draws[earliest] = _draw(name)
+        for number, entry in enumerate(later, 1):
+            is_file = isinstance(entry.image, Path)
+            place = telling(below(top, _folder(entry))) if is_file else [str(number)]
+            draws[entry] = _draw("/".join([*place, name]))
     first, last = (pick(usable, key=draws.__getitem__) for pick in (min, max))
     return [e for e in entries if e is first or (draws[e] < HELD_OUT and e is not last)]
 
@@ -70,11 +75,14 @@ def _digest(sample: Sample) -> bytes:
     return hashlib.sha256(sample.image.read_bytes()).digest()
 
 
-def _where(entry: Entry) -> tuple[str, Path, Entry]:
+def _name(entry: Entry) -> str:
     if isinstance(entry.image, Path):
-        return name_key(entry.image.name), entry.image.parent, entry
-    name = entry.reference if entry.image else Path(entry.reference).name
-    return name_key(name), entry.file.parent, entry
+        return name_key(entry.image.name)
+    return name_key(entry.reference if entry.image else Path(entry.reference).name)
+
+
+def _folder(entry: Entry) -> Path:
+    return (entry.image if isinstance(entry.image, Path) else entry.file).parent
 
 
 def _draw(name: str) -> float:

@@ -9,6 +9,8 @@ _END = b"\xff\xd9"
 _REDUCED = {1: 0, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 8: cv2.IMREAD_REDUCED_GRAYSCALE_8}
 _SURPLUS = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
 _LOSS = re.compile(r"premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
+_LAST_BYTES = 4
+"""A picture's own last bytes may look like padding, so this many of those are kept."""
 _HARMLESS_BYTES = 64
 """Webcams leave a few bytes after a sound picture. Damage leaves any number."""
 
@@ -29,14 +31,16 @@ def check_jpeg(encoded: bytes) -> str | None:
 
     Decoders carry on after damage, and paint the rest of the picture wrongly.
     """
-    complaint = _complaint(encoded.removesuffix(_END).rstrip(b"\0\xff") + _END)
+    body = encoded.removesuffix(_END)
+    unpadded = body[: len(body.rstrip(b"\0\xff")) + _LAST_BYTES]
+    complaint = _complaint(unpadded + _END)
     if not complaint or not _complaint(encoded + _END):
         return None
     surplus = _SURPLUS.search(complaint)
     if _LOSS.search(complaint) or (surplus and int(surplus[1]) > _HARMLESS_BYTES):
         raise OSError(f"it is truncated or damaged ({complaint})")
     decode_jpeg(encoded, max(_REDUCED))
-    return complaint if surplus else None
+    return complaint if surplus and int(surplus[1]) > _LAST_BYTES else None
 
 
 def _complaint(encoded: bytes) -> str | None:

@@ -65,7 +65,7 @@ def test_a_cfg_as_people_save_it(tmp_path):
         ("layers=-1,5", "layers=-1,7", "different heights"),
         ("from=-4", "from=40", "earlier layers"),
         ("mask=0,1", "mask=0,2", "outside num=2"),
-        ("width=96", "width=100", "multiple of 32"),
+        ("width=96", "width=100", "multiple of 16"),
         ("size=3", "size=three", "expected int"),
     ],
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from keras import ops
+from keras import ops, tree
 from PIL import Image
 
 import keras_yolov3 as yolo
@@ -61,7 +61,7 @@ def in_opencv(model, pixels, folder):
 
 
 def worst_difference(model, pixels, heads):
-    pairs = zip(model(pixels[None]), heads, strict=True)
+    pairs = zip(tree.flatten(model(pixels[None])), heads, strict=True)
     return max(np.abs(ours[0] - theirs).max() / np.ptp(theirs) for ours, theirs in pairs)
 
 

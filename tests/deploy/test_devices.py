@@ -19,21 +19,20 @@ from tools import peers
 from tools.devices.engines import DEVICES, DeviceEngine
 from tools.networks import enliven
 
-TESTS = Path(__file__).parents[1]
-
 
 @pytest.fixture(scope="module")
 def on_device(need, offline):
     """`on_device(device, path, photos, kind)` gives the engine, and if it agrees with our CPU."""
 
-    def compare(device, path, photos, kind=None):
+    def compare(device, path, photos, kind=None, shift=0):
         peer, _ = DEVICES[device]
         need(peers.find(peer), f"`python -m tools.peers {peer}`")
         need(peer != "web" or shutil.which("chromium"), "Chromium")
         engine = DeviceEngine(path, device)
         inputs = [read_input(photo, engine.spec.size, engine.spec.resize)[0] for photo in photos]
         tolerance = TOLERANCES[kind or ("float16" if device == "gpu-float16" else None)]
-        alike = agreement(LiteRTEngine(path)(inputs), engine(inputs), engine.spec, tolerance)
+        found = engine(np.roll(inputs, shift, axis=2))
+        alike = agreement(LiteRTEngine(path)(inputs), found, engine.spec, tolerance)
         assert alike.is_telling
         return engine, alike.holds(tolerance)
 
@@ -98,7 +97,7 @@ def test_the_manuals_script_gives_boxes_in_the_photos_pixels(need, run, photos):
 
 
 def unusual():
-    cfg = read_cfg(TESTS / "darknet" / "unusual.cfg")
+    cfg = read_cfg(Path(__file__).parents[1] / "darknet" / "unusual.cfg")
     return yolo.YOLOv3(["a", "b"], cfg.plan, size=cfg.size, anchors=cfg.anchors)
 
 
@@ -134,6 +133,5 @@ def test_a_network_so_short_that_the_gpu_takes_the_decoding(
     assert engine.ops_on_gpu > network_ops(path)
 
 
-def test_the_comparison_fails_for_a_file_of_format_version_1(on_device):
-    stored = TESTS / "stored" / "v1"
-    assert not on_device("gpu-float16", stored / "run" / "model.tflite", [stored / "photo.png"])[1]
+def test_the_comparison_fails_for_boxes_a_few_pixels_off(on_device, run, photos):
+    assert not on_device("gpu-float16", run / "model.tflite", photos[:3], shift=8)[1]

@@ -81,10 +81,6 @@ def test_deep_grey_is_stretched_alike():
     assert_read_alike([cv2.imencode(".png", levels)[1].tobytes() for levels in pictures])
 
 
-def test_a_jpeg_without_its_end_marker():
-    assert_read_alike([encoded(noise(50, 70), "JPEG")[:-2]])
-
-
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 @pytest.mark.parametrize("byte_order", "<>")
 def test_every_orientation(kind, byte_order):
@@ -168,5 +164,5 @@ def test_what_cannot_be_read_is_flagged_alone():
     header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + png[24:29]
     huge = png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
     files = [b"", good, b"not an image", good[:900], huge, encoded(noise(9, 9), "BMP", "P"), png]
-    _, sizes = READERS["letterbox"](files)
-    assert sizes.numpy().tolist() == [[0, 0], [50, 70], [0, 0], [0, 0], [0, 0], [0, 0], [9, 9]]
+    _, sizes = READERS["letterbox"]([*files, good[:-2]])
+    assert sizes.numpy().tolist() == [[0, 0], [50, 70], *[[0, 0]] * 4, [9, 9], [0, 0]]

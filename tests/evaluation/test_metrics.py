@@ -77,7 +77,7 @@ def test_more_than_a_hundred_objects_can_all_be_found():
     assert coco_metrics(split, [found(boxes, [0.9] * 150, [0] * 150)], 200).ap == pytest.approx(1)
 
 
-def test_class_order_does_not_matter_and_a_mismatch_is_an_error(run, shapes):
+def test_class_order_does_not_matter_and_a_mismatch_is_named(run, shapes):
     split, detector = yolo.load_dataset(shapes)["val"], yolo.Detector(run / "model.tflite", 0.005)
     metrics = yolo.evaluate(detector, split)
     assert metrics.ap50 > 0.8
@@ -85,8 +85,8 @@ def test_class_order_does_not_matter_and_a_mismatch_is_an_error(run, shapes):
         yolo.evaluate(detector, split.relabelled(["Triangle", "other", "disc", "square"]))
         == metrics
     )
-    with pytest.raises(yolo.InputError, match="the model lacks: 'ball'"):
-        yolo.evaluate(detector, Split("val", ("ball", "square", "triangle"), split.samples))
+    other = yolo.evaluate(detector, Split("val", ("ball", "square", "triangle"), split.samples))
+    assert (other.only_in_data, other.only_in_model) == (("ball",), ("disc",))
 
 
 def test_a_photo_that_is_cut_off_is_left_out(run, shapes, tmp_path, caplog):

@@ -1,12 +1,11 @@
 """What became of every image and label file that was seen."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from keras_yolov3.datasets.annotations import Annotations, Entry
 from keras_yolov3.datasets.dataset import Tally
-from keras_yolov3.datasets.finding.source import Source, files_in, is_image
+from keras_yolov3.datasets.finding.source import Source, by_folder, is_image, listing
 from keras_yolov3.errors import listed
 
 
@@ -16,8 +15,8 @@ def account(source: Source, notes: Annotations, kept: Collection[Entry]) -> dict
     An index file is one of perhaps many for its photos, so there the rest are only counted.
     """
     named = {entry.image for entry in notes.entries if isinstance(entry.image, Path)}
-    homes = {image.parent for image in named}
-    seen = named | set(_photos_seen(source, homes))
+    homes = by_folder(named)
+    seen = named | set(_other_photos(source, homes))
     stray = seen - named - notes.explained
     unread = notes.label_files - {entry.file for entry in notes.entries} - notes.explained
     if source.is_folder:
@@ -34,22 +33,21 @@ def account(source: Source, notes: Annotations, kept: Collection[Entry]) -> dict
     }
 
 
-def _photos_seen(source: Source, homes: set[Path]) -> Iterator[Path]:
-    """Those in the dataset's folder, and in the others that it uses."""
+def _other_photos(source: Source, homes: Mapping[Path, list[Path]]) -> Iterator[Path]:
+    """Those in the dataset's folder, and those beside the ones that it uses elsewhere."""
     yield from source.photos if source.is_folder else []
-    for home in homes:
+    for home, named in homes.items():
         if not (source.is_folder and home.is_relative_to(source.images or source.root)):
-            yield from filter(is_image, files_in(home))
+            names = {item.name for item in listing(home) if item.is_file()}
+            others = names - {photo.name for photo in named}
+            yield from (home / name for name in others if is_image(name))
 
 
 def _report(
     kind: str, files: set[Path], in_use: Collection[Path], flaw: str, notes: Annotations
 ) -> None:
     """A problem for each file beside those in use, and one for each other folder."""
-    folders = defaultdict(list)
-    for file in sorted(files):
-        folders[file.parent].append(file)
-    for folder, members in folders.items():
+    for folder, members in by_folder(sorted(files)).items():
         if folder in in_use or len(members) == 1:
             for file in members:
                 notes.report(kind, file, None, f"{flaw} it", "left out")

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from keras_yolov3.datasets.finding.named_splits import folder_splits
 from keras_yolov3.datasets.finding.names import is_for_images, name_key, telling
-from keras_yolov3.datasets.finding.source import below, is_image
+from keras_yolov3.datasets.finding.source import below, by_folder, is_image
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,7 @@ class PhotoPool:
     def __init__(
         self, top: Path, photos: Sequence[Path], origins: Collection[Origin], classes: set[str]
     ) -> None:
-        folders: dict[Path, list[Path]] = defaultdict(list)
-        for photo in photos:
-            folders[photo.parent].append(photo)
+        folders = by_folder(photos)
         self._parts = {folder: below(top, folder) for folder in folders}
         self._splits = folder_splits(top, folders, classes)
         self._splits_with_folders = set(self._splits.values())

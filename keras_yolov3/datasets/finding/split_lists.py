@@ -73,7 +73,8 @@ def _listed(
             elif entry not in taken:
                 chosen[entry, split or "train"] = None
         count = len(chosen) - before
-        notes.choices.append(f"{source.shown(file)} puts {count:,} images in {split or 'train'}.")
+        outcome = f"puts {count:,} images in {split or 'train'}" if count else "adds no others"
+        notes.choices.append(f"{source.shown(file)} {outcome}.")
 
     listed, splits = {entry for entry, _ in chosen}, {split for _, split in chosen}
     for entry in (entry for entry in entries if entry not in listed):
