@@ -37,7 +37,7 @@ _EXPORT = "Export it as COCO, YOLO or Pascal VOC"
 _UNREAD = [
     # suffixes, a pattern near the start, what it is, the way out
     (".zip .tar .gz .tgz .bz2 .xz .7z .rar", b"", "an archive", "Unpack it, and pass the folder"),
-    (".json", rb'"from_name"|"rectanglelabels"', "Label Studio's own JSON", _EXPORT),
+    (".json .csv", rb'"from_name"|"rectanglelabels"', "Label Studio's own format", _EXPORT),
     (".json .csv", rb"shape_attributes|_via_", "from the VGG Image Annotator", "Export it as COCO"),
     (".json .vott", rb'"assets?"\s*:', "VoTT's own JSON", "Export it as CSV or Pascal VOC"),
     (".json", rb'"classTitle"', "Supervisely's JSON", _EXPORT),
@@ -50,7 +50,6 @@ _UNREAD = [
         "Pass it to make_pipeline as a tf.data.Dataset",
     ),
     (".xlsx .xls .ods", b"", "a spreadsheet", "Save it as CSV in UTF-8"),
-    (".txt", rb"^([\d.]+ ){8}[a-z]", "DOTA's text", "Convert it to YOLO's oriented boxes"),
     (".txt", rb"\A(-?[\d.]+,){7}", "MOT's or VisDrone's text", "Convert it to COCO or YOLO"),
 ]
 

@@ -33,7 +33,7 @@ class _Object(msgspec.Struct, gc=False):
     category_id: Id
     id: Id | None = None
     bbox: tuple[float | None, ...] | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     area: float | None = None
     attributes: _Attributes | list | str | None = None
 

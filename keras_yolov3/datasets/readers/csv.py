@@ -7,7 +7,7 @@ from pathlib import Path
 
 from keras_yolov3.datasets.annotations import CORNERS, Annotations, Entry, Row, stated_size
 from keras_yolov3.datasets.finding.class_lists import note_listed_classes
-from keras_yolov3.datasets.finding.names import name_key
+from keras_yolov3.datasets.finding.names import name_key, split_word
 from keras_yolov3.datasets.finding.source import Source, is_image
 from keras_yolov3.datasets.readers.tables import DELIMITERS, decimal_mark, number, table_rows
 from keras_yolov3.errors import InputError
@@ -16,7 +16,7 @@ from keras_yolov3.files.text import read_text
 _SYNONYMS = {
     **dict.fromkeys(["image", "imagename", "imageid", "imagepath", "file"], "filename"),
     **dict.fromkeys(["label", "labelname", "classname"], "class"),
-    **{"imagewidth": "width", "imageheight": "height"},
+    **{"imagewidth": "width", "imageheight": "height", "set": "split", "subset": "split"},
 }
 _SIZED = ("bboxx", "bboxy", "bboxwidth", "bboxheight")
 """makesense.ai's left, top, width and height."""
@@ -24,7 +24,8 @@ _NO_HEADER = (
     ["class", *_SIZED, "filename", "width", "height"],  # makesense.ai before 2022
     ["filename", *CORNERS, "class"],  # keras-retinanet
 )
-_BOX, _IMAGE = rb"([,;\t][\d.]+){4}[,;\t]", rb"\.(jpe?g|png)"
+_GAP = rb'"?[,;\t] ?"?'
+_BOX, _IMAGE = rb"(%b-?\d[-+.\de]*){4}%b" % (_GAP, _GAP), rb"\.(jpe?g|png)"
 _MARK = b"|".join([b"x_?min|bbox_x", _BOX + rb"[^,;\t\r\n]{1,255}" + _IMAGE, _IMAGE + _BOX])
 _HEADER_ROWS = 20
 
@@ -77,7 +78,7 @@ class _Table:
     def __init__(self, file: Path, header: list[str], notes: Annotations) -> None:
         self.file, self.header, self.notes = file, header, notes
         self.columns, self.mark = CORNERS if {*CORNERS} <= {*header} else _SIZED, "."
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[tuple, Entry] = {}
         self.fractions, self.names = False, dict[str, str]()
         self.present: set[str] = set()
         self.absent: set[str] = set()
@@ -96,8 +97,10 @@ class _Table:
         name, texts = cells["filename"], [cells[column] for column in self.columns]
         if self.present and name_key(name) not in self.present:
             return self.absent.add(name)
-        if not (entry := self.entries.get(name)):
-            entry = self.entries[name] = self.notes.add(Entry(self.file, name, line=line))
+        key = name, cells.get("split", "")
+        if not (entry := self.entries.get(key)):
+            entry = self.entries[key] = self.notes.add(Entry(self.file, name, line=line))
+            entry.split = split_word(key[1])
             entry.fractions, entry.stated_size = self.fractions, self._size(cells)
         if any(row[len(self.header) :]):
             return self.notes.bad_box(
@@ -110,7 +113,8 @@ class _Table:
         except ValueError:
             return self.notes.bad_box(entry, line, f"expected numbers for a box, got {texts}")
         x2, y2 = (x1 + x2, y1 + y2) if self.columns is _SIZED else (x2, y2)
-        name, crowd = self.names.get(cells["class"], cells["class"]), cells.get("isgroupof") == "1"
+        name = self.names.get(cells["class"], cells["class"])
+        crowd = cells.get("isgroupof", "").startswith("1")
         return entry.rows.append(Row(name, x1, y1, x2, y2, line, crowd))
 
     def finish(self) -> None:

@@ -29,8 +29,9 @@ def read(files: list[Path], source: Source, notes: Annotations) -> None:
         size = stated_size(root.findtext("size/height"), root.findtext("size/width"))
         written = root.findtext("filename", "").strip() or file.stem
         entry = notes.add(Entry(file, written, size, own=True))
-        for item in root.iterchildren("object"):  # Not `iter`: an object's parts are no objects.
-            _read_object(item, entry, notes)
+        for parent in root, *root.iterchildren("objects"):
+            for item in parent.iterchildren("object"):  # Not `iter`: its parts are no objects.
+                _read_object(item, entry, notes)
 
 
 def _read_object(item: Element, entry: Entry, notes: Annotations) -> None:
@@ -39,7 +40,10 @@ def _read_object(item: Element, entry: Entry, notes: Annotations) -> None:
     def text(tag: str) -> str:
         return (fields[tag].text or "").strip() if tag in fields else ""
 
-    box = {corner.tag: corner.text or "" for corner in fields.get("bndbox", ())}
+    if "bndbox" not in fields:
+        notes.bad_box(entry, line_of(item), f"the {text('name')!r} object has no <bndbox>")
+        return
+    box = {corner.tag: corner.text or "" for corner in fields["bndbox"]}
     attributes = {a.findtext("name"): a.findtext("value", "") for a in fields.get("attributes", ())}
     texts = [*(box.get(corner, "") for corner in CORNERS), attributes.get("rotation") or "0"]
     if numbers := notes.numbers(entry, line := line_of(item), texts):

@@ -13,7 +13,7 @@ from keras_yolov3.datasets.finding.index_paths import IndexPaths, images_of, lab
 from keras_yolov3.datasets.finding.names import name_key, split_word, telling
 from keras_yolov3.datasets.finding.source import Source, files_in, is_image, listing, walk
 from keras_yolov3.datasets.readers.yolo_index import Index, read_index
-from keras_yolov3.datasets.readers.yolo_rows import ROW, read_rows
+from keras_yolov3.datasets.readers.yolo_rows import DOTA_ROW, ROW, read_rows
 from keras_yolov3.errors import InputError
 from keras_yolov3.files.text import LINE_START, MAX_LABEL_BYTES, opens_with, read_lines
 
@@ -76,6 +76,10 @@ def read(files: list[Path], source: Source, notes: Annotations) -> None:
             entry.flawed = True
             notes.bad_file(label, error)
             continue
+        if lines and DOTA_ROW.match(lines[-1][1]):
+            raise InputError(
+                f"{label} is DOTA's text, which is not read. Convert it to YOLO's oriented boxes."
+            )
         if label in shared:
             entry.flawed = True
             notes.report("ambiguous image", label, None, f"it may label {shared[label]}", LEFT_OUT)
@@ -119,13 +123,19 @@ def _places(
         else:
             message = f"{written.as_posix()!r} does not exist"
             notes.report("missing split", file, None, message, f"not read as {split}")
-    named = {split for split, _ in found}
+    named, taken = {split for split, _ in found}, {place for _, place in found}
     for place in [place for _, place in found[:1] if place.is_dir()]:
         for folder in filter(lambda folder: split_word(folder.name), [place, place.parent]):
             for item in listing(folder.parent):
                 other, twin = split_word(item.name), Path(item.path, place.relative_to(folder))
                 alike = _without_split(item.name) == _without_split(folder.name)
-                if other and other not in named and alike and label_files(twin):
+                if (
+                    other
+                    and other not in named
+                    and twin not in taken
+                    and alike
+                    and label_files(twin)
+                ):
                     found.append((other, twin))
     notes.choices += [
         f"{split} is {source.shown(place)!r}, by {file.name}." for split, place in found

@@ -1,5 +1,6 @@
 """The rows of a YOLO label file: a class number and a box, or one of the longer forms."""
 
+import re
 from collections.abc import Sequence
 
 from keras_yolov3.datasets.annotations import Annotations, Entry, Row, around, bounds
@@ -8,6 +9,8 @@ from keras_yolov3.errors import InputError
 from keras_yolov3.files.text import LINE_START
 
 ROW = LINE_START + rb"\d[\d.]*([ \t]+[-+.,\de]+){4}"
+DOTA_ROW = re.compile(r"(-?[\d.]+ ){8}[^\W\d].* [012]$")
+"""Four corners, a name and a difficulty. It starts as a YOLO row does."""
 
 
 def read_rows(

@@ -71,3 +71,11 @@ def test_a_missing_image_is_not_replaced_by_another_folders(tmp_path):
     (tmp_path / "night").mkdir()
     dataset = load_dataset(text(write("coco", tmp_path), json.dumps(content)))
     assert [problem.kind for problem in dataset.problems] == ["missing image"]
+
+
+def test_a_crowd_mark_with_a_decimal_point(tmp_path):
+    content = coco_content()
+    for item, mark in zip(content["annotations"], [1.0, 0.0, 0.0], strict=True):
+        item["iscrowd"] = mark
+    dataset = load_dataset(text(write("coco", tmp_path), json.dumps(content)))
+    assert samples(dataset)["a.jpg"].crowd.tolist() == [True, False]

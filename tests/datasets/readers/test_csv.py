@@ -2,7 +2,17 @@ import pytest
 
 from keras_yolov3.datasets.load import load_dataset
 from keras_yolov3.errors import InputError
-from tests.datasets.readers.formats import TRUTH, contents, kinds, photo, samples, text, write
+from tests.datasets.readers.formats import (
+    CAT,
+    TRUTH,
+    contents,
+    kinds,
+    photo,
+    places,
+    samples,
+    text,
+    write,
+)
 
 
 @pytest.mark.parametrize(
@@ -95,3 +105,32 @@ def test_open_images(tmp_path):
     }
     assert samples(dataset)["00a.jpg"].crowd.tolist() == [False, True]
     assert (list(dataset), kinds(dataset)) == (["val"], ["missing image"])
+
+
+def test_a_column_may_name_the_splits(tmp_path):
+    splits = {"a.jpg": "train", "b.jpg": "test", "c.jpg": "valid"}
+    rows = [f"{photo(tmp_path / n).name},cat,1,2,30,40,{split}\n" for n, split in splits.items()]
+    text(tmp_path / "all.csv", "".join(["filename,class,xmin,ymin,xmax,ymax,split\n", *rows]))
+    found = places(load_dataset(tmp_path), tmp_path)
+    assert found == {"train": ["a.jpg"], "val": ["c.jpg"], "test": ["b.jpg"]}
+
+
+@pytest.mark.parametrize(
+    "row",
+    ['"a.jpg","10","5","30","25","cat"', "a.jpg, 10, 5, 30, 25, cat", "a.jpg,1e1,5,30,25,cat"],
+)
+def test_dialects_without_a_header(tmp_path, row):
+    photo(tmp_path / "a.jpg")
+    assert contents(load_dataset(text(tmp_path / "boxes.csv", row))) == {"a.jpg": [CAT]}
+
+
+def test_a_group_mark_with_a_decimal_point(tmp_path):
+    photo(tmp_path / "a.jpg")
+    rows = "ImageID,LabelName,XMin,XMax,YMin,YMax,IsGroupOf\na,cat,0.1,0.5,0.1,0.5,1.0"
+    assert samples(load_dataset(text(tmp_path / "boxes.csv", rows)))["a.jpg"].crowd.all()
+
+
+def test_label_studios_own_table_is_named(tmp_path):
+    text(tmp_path / "project.csv", 'image,label\na.jpg,"[{""rectanglelabels"": [""cat""]}]"')
+    with pytest.raises(InputError, match=r"Label Studio.*COCO"):
+        load_dataset(tmp_path)

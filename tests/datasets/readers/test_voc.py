@@ -88,3 +88,16 @@ def test_a_declared_encoding_is_read_and_an_undeclared_one_is_named(tmp_path):
     (tmp_path / "a.xml").write_bytes(content)
     with pytest.raises(InputError, match=r"a\.xml: is not UTF-8 text at line 2"):
         load_dataset(tmp_path)
+
+
+def test_objects_in_a_wrapper_are_not_lost(tmp_path):
+    photo(tmp_path / "a.jpg")
+    text(tmp_path / "a.xml", xml([CAT], "<objects>").replace("</object>", "</object></objects>"))
+    assert contents(load_dataset(tmp_path)) == {"a.jpg": [CAT]}
+
+
+def test_an_object_with_no_box_is_named(tmp_path):
+    photo(tmp_path / "a.jpg")
+    text(tmp_path / "a.xml", xml([CAT]).replace("bndbox", "robndbox"))
+    with pytest.raises(InputError, match=r"a\.xml:2: the 'cat' object has no <bndbox>"):
+        load_dataset(tmp_path)

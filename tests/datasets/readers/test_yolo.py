@@ -199,3 +199,20 @@ def test_an_image_without_a_label_file_is_background(tmp_path):
 def test_numbers_without_names_are_refused(roboflow):
     with pytest.raises(InputError, match=r"Add a classes\.txt"):
         load_dataset(roboflow)
+
+
+def test_a_test_folder_that_serves_as_val_counts_once(tmp_path):
+    for split in "train", "test":
+        photo(tmp_path / f"images/{split}/a.jpg")
+        text(tmp_path / f"labels/{split}/a.txt", ROW)
+    text(tmp_path / "data.yaml", "train: images/train\nval: images/test\nnames: [cat]")
+    assert sizes(load_dataset(tmp_path)) == {"train": 1, "val": 1}
+
+
+@pytest.mark.parametrize("index", ["", "train: train/images\nnames: [cat]"])
+def test_dota_is_named(tmp_path, index):
+    photo(tmp_path / "images/a.jpg")
+    text(tmp_path / "labelTxt/a.txt", "gsd:0.1\n10 5 30 5 30 25 10 25 small-cat 0\n")
+    text(tmp_path / "data.yaml", index)
+    with pytest.raises(InputError, match="is DOTA's text"):
+        load_dataset(tmp_path)
