@@ -67,6 +67,12 @@ class Sample:
         areas = None if self.areas is None else self.areas[keep]
         return Sample(self.name, self.image, self.size, *objects, areas=areas)  # type: ignore[misc]
 
+    def with_boxes_of(self, other: "Sample") -> "Sample":
+        """The same photo with another sample's objects too."""
+        fields = ("boxes", "labels", "crowd", "difficult")
+        both = {key: np.concatenate([getattr(self, key), getattr(other, key)]) for key in fields}
+        return Sample(self.name, self.image, self.size, **both)
+
 
 class Tally(NamedTuple):
     """What became of the files of one kind."""

@@ -9,7 +9,7 @@ from keras_yolov3.architecture.class_names import find_classes
 from keras_yolov3.datasets.dataset import NO_IMAGES, Dataset, Problem, Sample, Split, Tally
 from keras_yolov3.datasets.finding.names import SPLITS
 from keras_yolov3.datasets.samples import repeated_rows
-from keras_yolov3.datasets.splits import copies
+from keras_yolov3.datasets.splits import UNITED, copies
 from keras_yolov3.errors import InputError, suggestion
 
 
@@ -49,6 +49,10 @@ def _check_known(verb: str, asked: Sequence[str], names: Sequence[str]) -> None:
 def _renamed(names: Sequence[str], rename: Mapping[str, str]) -> list[str]:
     places = zip(find_classes(list(rename), names), rename.values(), strict=True)
     new = {at: name.strip() for at, name in places}
+    staying = [name for at, name in enumerate(names) if at not in new]
+    for at, name in new.items():  # `dog=cat` joins a class that is spelled `Cat`
+        (twin,) = find_classes([name], staying)
+        new[at] = name if twin is None else staying[twin]
     return [new.get(at, name) for at, name in enumerate(names)]
 
 
@@ -73,10 +77,10 @@ def _together(parts: Sequence[Dataset], tables: Sequence[Sequence[int | None]]) 
         whole = group[0][1]
         for side, sample in group[1:]:
             whole = whole.only(~np.isin(whole.labels, [t for t in tables[side] if t is not None]))
-            whole = _with_boxes_of(whole, sample)
+            whole = whole.with_boxes_of(sample)
         merged |= {sample: whole for _, sample in group}
-        message, action = f"it is also {group[-1][1].image}", "one image with the classes of both"
-        problems.append(Problem("repeated image", str(whole.image), None, message, action))
+        message = f"it is also {group[-1][1].image}"
+        problems.append(Problem("repeated image", str(whole.image), None, message, UNITED))
 
     names, splits = parts[0].class_names, {}
     for name in SPLITS:
@@ -99,9 +103,3 @@ def _together(parts: Sequence[Dataset], tables: Sequence[Sequence[int | None]]) 
         ),
         files,
     )
-
-
-def _with_boxes_of(sample: Sample, other: Sample) -> Sample:
-    fields = ("boxes", "labels", "crowd", "difficult")
-    both = {name: np.concatenate([getattr(sample, name), getattr(other, name)]) for name in fields}
-    return Sample(sample.name, sample.image, sample.size, **both)

@@ -22,8 +22,8 @@ from keras_yolov3.datasets.frames import WrongSize, settle_frames
 from keras_yolov3.datasets.readers import tfrecord
 from keras_yolov3.datasets.recognition import READERS, recognise
 from keras_yolov3.datasets.samples import make_samples, measured
-from keras_yolov3.datasets.splits import hold_out
-from keras_yolov3.errors import InputError
+from keras_yolov3.datasets.splits import hold_out, unite_class_folders
+from keras_yolov3.errors import InputError, listed
 
 
 class Reading:
@@ -94,6 +94,7 @@ class Reading:
             sound = measured(notes.entries, notes)
             settle_frames(sound, wrong_size, notes)
         samples = make_samples(sound, labels, notes)
+        unite_class_folders(samples, notes)
 
         usable = {entry.split for entry in samples}
         for split, count in Counter(entry.split for entry in notes.entries).items():
@@ -122,8 +123,14 @@ def _find(source: Source, notes: Annotations) -> None:
         apply_lists(source, notes)
     if not any(entry.split for entry in notes.entries):
         splits_by_photos(source, notes, classes)
-    for entry in notes.entries:
-        entry.split = entry.split or "train"
+    unnamed = [entry for entry in notes.entries if not entry.split]
+    if 0 < len(unnamed) < len(notes.entries):
+        places = sorted(map(source.shown, {e.file.parent if e.own else e.file for e in unnamed}))
+        notes.choices.append(
+            f"{len(unnamed):,} images of {listed(places, 3)} have no split, and are put in train."
+        )
+    for entry in unnamed:
+        entry.split = "train"
 
 
 def _refusal(message: str, problems: Sequence[Problem]) -> InputError:

@@ -7,12 +7,13 @@ from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
-from keras_yolov3.datasets.annotations import Entry
+from keras_yolov3.datasets.annotations import Annotations, Entry
 from keras_yolov3.datasets.dataset import Dataset, Problem, Sample
 from keras_yolov3.datasets.finding.names import name_key, telling
 from keras_yolov3.datasets.finding.source import below
 
 HELD_OUT = 0.2
+UNITED = "one image with the classes of both"
 
 Copies = list[tuple[int, Sample]]
 """Samples of one image, each after the number of its side, in that order."""
@@ -56,6 +57,30 @@ def without_leaks(dataset: Dataset) -> Dataset:
         )
     splits = {**dataset.splits, "train": replace(dataset["train"], samples=kept or list(leaks))}
     return replace(dataset, splits=splits, problems=tuple(dict.fromkeys(problems)))
+
+
+def unite_class_folders(samples: dict[Entry, Sample], notes: Annotations) -> None:
+    """Make one sample of a photo that is in several classes' folders, each with its own boxes.
+
+    OIDv4 downloads them so, and each copy would teach that the other's objects are background.
+    """
+    namesakes, united = defaultdict(list), set()
+    for entry, sample in samples.items():
+        if entry.own and entry.image and len(sample.labels):
+            namesakes[entry.split, sample.name].append(entry)
+    for entries in namesakes.values():
+        if len({frozenset(samples[entry].labels.tolist()) for entry in entries}) == 1:
+            continue
+        for group in copies([[samples[entry]] for entry in entries]):
+            first, *others = (entries[side] for side, _ in group)
+            for other in others:
+                if {*samples[first].labels}.isdisjoint(samples[other].labels):
+                    samples[first] = samples[first].with_boxes_of(samples.pop(other))
+                    united.add(other)
+                    notes.explained |= {other.file, other.image}
+                    message = f"it is also {other.image}"
+                    notes.report("repeated image", first.image, None, message, UNITED)
+    notes.entries = [entry for entry in notes.entries if entry not in united]
 
 
 def copies(sides: Sequence[Sequence[Sample]]) -> list[Copies]:

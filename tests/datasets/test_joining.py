@@ -95,3 +95,20 @@ def test_the_command_line(cli, both, tmp_path):
     assert load_dataset(tmp_path / "shards").class_names == ("pet", "cup")
     assert "inside the dataset" in cli("inspect", *both, "--out", both[1] / "pictures")[2]
     assert "OLD=NEW" in cli("inspect", *both, "--rename", "dog")[2]
+
+
+def test_a_new_name_joins_the_class_that_is_spelled_alike(tmp_path):
+    labelled(tmp_path, "a.jpg", boxes=[("Cat", *CAT[1:]), ("kitten", 1, 2, 9, 9)])
+    assert load_dataset(tmp_path, rename={"kitten": "cat"}).class_names == ("Cat",)
+    assert load_dataset(tmp_path, rename={"Cat": "cat"}).class_names == ("cat", "kitten")
+
+
+def test_a_photo_in_the_folders_of_two_classes_has_the_boxes_of_both(tmp_path):
+    dog = ("dog", 40, 10, 70, 35)
+    labelled(tmp_path, "train/cat/a.jpg", "train/cat/b.jpg", "val/cat/c.jpg")
+    labelled(tmp_path, "train/dog/a.jpg", "train/dog/b.jpg", boxes=[dog])
+    shutil.copy(tmp_path / "train/cat/a.jpg", tmp_path / "train/dog")
+    dataset = load_dataset(tmp_path)
+    assert [sample.name for sample in dataset["train"]] == ["a.jpg", "b.jpg", "b.jpg"]
+    assert (contents(dataset)["a.jpg"], kinds(dataset)) == ([CAT, dog], ["repeated image"])
+    assert (dataset.files["images"], dataset["train"].left_out) == ((4, 1, 0), ())

@@ -64,4 +64,5 @@ def _told(name: str) -> str:
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", name_key(name))
+    """In lower case. `ValImages` is two."""
+    return re.findall(r"[^\W\d_]+|\d+", name_key(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))

@@ -118,6 +118,9 @@ class PhotoPool:
         found = self._by_stem.get(stem, [])
         if origin.names_folder or len(found) != 1 or wanted[stem] > 1:
             return []
+        home = self._key(telling(self._places[origin][:-1]))
+        if not {*home} <= {*telling(self._parts[found[0][0]])}:
+            return []  # the index is in a folder with photos of its own, and this is another's
         elsewhere = origin.split and origin.split in self._splits_with_folders
         return [] if elsewhere and self._splits[found[0][0]] != origin.split else found
 

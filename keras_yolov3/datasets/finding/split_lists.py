@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from keras_yolov3.datasets.annotations import LEFT_OUT, Annotations, Entry
 from keras_yolov3.datasets.finding.names import (
+    SPLITS,
     is_plain_split,
     is_trainval,
     name_key,
@@ -27,7 +28,7 @@ def apply_lists(source: Source, notes: Annotations) -> None:
 
     @cache
     def lists_over(folder: Path) -> tuple[Path, ...]:
-        found = [file for file in _lists_in(folder) if file not in notes.label_files]
+        found = _lists_in(folder, notes.label_files)
         return tuple(found) if found or top not in folder.parents else lists_over(folder.parent)
 
     scopes: dict[tuple[Path, ...], list[Entry]] = defaultdict(list)
@@ -40,12 +41,21 @@ def apply_lists(source: Source, notes: Annotations) -> None:
     ]
 
 
-def _lists_in(folder: Path) -> list[Path]:
-    for place in folder / "ImageSets" / "Main", folder / "ImageSets", folder:
-        texts = [file for file in files_in(place) if file.suffix.lower() == ".txt"]
-        if lists := [file for file in texts if place != folder or is_plain_split(file.stem)]:
-            return lists
-    return []
+def _lists_in(folder: Path, label_files: set[Path]) -> list[Path]:
+    def texts(place: Path) -> list[Path]:
+        return [f for f in files_in(place) if f.suffix.lower() == ".txt" and f not in label_files]
+
+    if lists := texts(folder / "ImageSets" / "Main") or texts(folder / "ImageSets"):
+        return lists
+    named = {file: split for file in texts(folder) if (split := split_word(file.stem))}
+    in_company = {"train"} < {*named.values()}  # as `autosplit_train` and `autosplit_val` are
+    return [file for file in named if in_company or is_plain_split(file.stem)]
+
+
+def _turn(file: Path) -> tuple[bool, int]:
+    """`trainval`, or a list such as CVAT's `default`, adds to train what no other list has."""
+    split = split_word(file.stem)
+    return is_trainval(file.stem) or not split, SPLITS.index(split or "train")
 
 
 def _listed(
@@ -54,27 +64,32 @@ def _listed(
     index = _Index(entries, lists[0].parent)
     chosen: dict[tuple[Entry, str], None] = {}
     has_train = any(split_word(file.stem) == "train" for file in lists)
-    # `trainval`, or a list such as CVAT's `default`, adds to train what no other list has.
-    for file in sorted(lists, key=lambda file: is_trainval(file.stem) or not split_word(file.stem)):
+    by_class = []
+    for file in sorted(lists, key=_turn):
         lines, split = read_lines(file), split_word(file.stem)
         if "_" in file.stem and all(_CLASS_LIST_ROW.fullmatch(text) for _, text in lines):
+            by_class.append(file)
             continue
-        found = [(line, text, index.find(text)) for line, text in lines]
+        taken, only_adds = {entry for entry, _ in chosen}, _turn(file)[0]
+        # KITTI's test list repeats the names in `training/`, and means their namesakes.
+        foreign = set() if only_adds else {e for e in taken if e.split not in (None, split)}
+        found = [(n, text, None if (e := index.find(text)) in foreign else e) for n, text in lines]
         if (has_train and not split) or not any(entry for *_, entry in found):
             flaw = "it names none of the labelled images" if split else "its name tells no split"
             notes.report("unused file", file, None, flaw, "list left out")
             continue
-        taken = {entry for entry, _ in chosen} if is_trainval(file.stem) or not split else set()
         before = len(chosen)
         for line, text, entry in found:
             if not entry:
                 message = f"{text!r} does not name one label file"
                 notes.report("missing labels", file, line, message, LEFT_OUT)
-            elif entry not in taken:
+            elif not (only_adds and entry in taken):
                 chosen[entry, split or "train"] = None
         count = len(chosen) - before
         outcome = f"puts {count:,} images in {split or 'train'}" if count else "adds no others"
         notes.choices.append(f"{source.shown(file)} {outcome}.")
+    for file in [] if chosen else by_class:
+        notes.report("unused file", file, None, "it is a list for one class", "list left out")
 
     listed, splits = {entry for entry, _ in chosen}, {split for _, split in chosen}
     for entry in (entry for entry in entries if entry not in listed):

@@ -106,3 +106,14 @@ def test_every_photo_without_a_label_is_reported(tmp_path):
         f"{tmp_path}/new",
     }
     assert dataset.files == {"images": (2, 0, 3), "labels": (2, 0, 0)}
+
+
+def test_a_missing_photo_is_not_taken_from_the_export_beside_it(tmp_path):
+    for task, names in {"may": ["a.jpg", "b.jpg"], "june": ["a.jpg"]}.items():
+        content = coco_content({name: [CAT] for name in names})
+        text(tmp_path / task / "annotations/instances_default.json", json.dumps(content))
+        photo(tmp_path / task / "images/a.jpg")
+    photo(tmp_path / "june/images/b.jpg")
+    dataset = load_dataset(tmp_path)
+    assert list(contents(dataset)) == ["a.jpg"]
+    assert kinds(dataset) == ["missing image", "unlabelled image"]

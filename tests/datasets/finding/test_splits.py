@@ -25,6 +25,7 @@ from tests.datasets.readers.formats import (
         {"train/train": "train", "train/val": "val", "test": "test"},
         {"bus/train": "train", "bus/val": "val", "train/train": "train", "train/val": "val"},
         {"obj_train_data": "train", "obj_Validation_data": "val"},
+        {"TrainImages": "train", "ValImages": "val"},
     ],
 )
 def test_only_a_folder_in_a_splits_place_names_one(tmp_path, splits):
@@ -87,3 +88,36 @@ def test_a_trainval_index_adds_nothing_of_val(tmp_path, indexes):
         text(tmp_path / f"{index}.json", json.dumps(content))
     dataset = load_dataset(tmp_path)
     assert (sizes(dataset), dataset.problems) == ({"train": 2, "val": 1}, ())
+
+
+def test_a_test_list_does_not_take_the_namesakes_in_train(tmp_path):
+    """KITTI numbers `training/` and `testing/` alike, and only the first has labels."""
+    labelled(tmp_path, "training/0.jpg", "training/1.jpg")
+    photo(tmp_path / "testing/0.jpg")
+    for split, names in {"train": "0", "val": "1", "test": "0\n1\n2"}.items():
+        text(tmp_path / f"ImageSets/{split}.txt", names)
+    dataset = load_dataset(tmp_path)
+    assert places(dataset, tmp_path) == {"train": ["training/0.jpg"], "val": ["training/1.jpg"]}
+    assert kinds(dataset) == ["unused file", "unlabelled image"]
+
+
+@pytest.mark.parametrize("form", ["autosplit_{}.txt", "{}_list.txt"])
+def test_lists_with_longer_names_count_in_company(tmp_path, form):
+    labelled(tmp_path, "images/a.jpg", "images/b.jpg")
+    text(tmp_path / form.format("train"), "./images/a.jpg")
+    text(tmp_path / form.format("val"), "./images/b.jpg")
+    found = places(load_dataset(tmp_path), tmp_path)
+    assert found == {"train": ["images/a.jpg"], "val": ["images/b.jpg"]}
+
+
+def test_lists_for_classes_are_reported_if_there_are_no_others(tmp_path):
+    labelled(tmp_path, "a.jpg", "b.jpg")
+    text(tmp_path / "ImageSets/Main/cat_train.txt", "a.jpg 1")
+    text(tmp_path / "ImageSets/Main/cat_val.txt", "b.jpg 1")
+    assert kinds(load_dataset(tmp_path)) == ["unused file"] * 2
+
+
+def test_images_with_no_split_beside_splits_are_shown(tmp_path):
+    labelled(tmp_path, "train/a.jpg", "val/b.jpg", "eval/c.jpg", "eval/d.jpg")
+    choices = load_dataset(tmp_path).choices
+    assert "2 images of 'eval' have no split, and are put in train." in choices
