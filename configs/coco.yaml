@@ -1,5 +1,5 @@
 # The full network on COCO, for GPUs. A starting point: not trained to the end here.
-format_version: 2
+format_version: 3
 model: yolov3
 size: 416x416
 epochs: 300

@@ -1,6 +1,8 @@
 # YOLOv3 as published: Darknet's loss and assignment, and the [net] values of its yolov3.cfg with
 # the schedule scaled to the run. Not trained to the end here.
-format_version: 2
+format_version: 3
+model: yolov3
+size: 416
 optimizer: sgd
 lr: 0.001
 momentum: 0.9
@@ -18,4 +20,5 @@ loss:
   box_weight: 1
   class_weight: 1
   balance: 0
+  confusion_weight: 0
   divide_by: images

@@ -1,6 +1,6 @@
 # The full network on Pascal VOC, for a GPU. Add `--weights darknet53.conv.74` if you have it.
 # A starting point: not trained to the end here.
-format_version: 2
+format_version: 3
 model: yolov3
 size: 416x416
 epochs: 150

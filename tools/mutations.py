@@ -57,8 +57,8 @@ MUTATIONS = {
     ),
     "mirror pixels but not boxes": (
         "pipeline/augmentation.py",
-        "reshape(-1, 2, 2) * zoom",
-        "reshape(-1, 2, 2) * abs(zoom)",
+        "/ 2 @ linear.T",
+        "/ 2 @ abs(linear.T)",
         "pipeline/test_augmentation.py",
     ),
     "forget the letterbox's margin": (

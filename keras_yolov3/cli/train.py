@@ -14,17 +14,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         metavar="M",
-        help="yolov3 (default), yolov3-tiny, yolov3-spp or a .cfg to train from scratch; "
-        "or a .keras, .weights or preset to fine-tune",
+        help="a .keras, .weights or preset to fine-tune (default: a COCO preset for this machine); "
+        "or yolov3, yolov3-tiny, yolov3-spp or a .cfg to train from scratch",
     )
-    add("--width", metavar="W", type=float, help="multiply an architecture's channels (1)")
+    add("--width", metavar="W", type=float, help="from scratch, with the channels times W")
     add("--weights", metavar="FILE", help="start from a backbone such as darknet53.conv.74")
     add("--config", metavar="F", help="a YAML recipe, which the other options override")
     add("--epochs", metavar="N", type=int, help="passes over the data (50)")
     add("--minutes", metavar="T", type=float, help="fit the whole schedule into this time")
     add("--patience", metavar="N", type=int, help="stop after N epochs with no better val AP")
-    add("--size", metavar="S", help="HEIGHTxWIDTH, or the long side alone (416)")
-    add("--batch-size", metavar="N", type=int, help="over all devices (8 each; 4 in a short run)")
+    add("--size", metavar="S", help="HEIGHTxWIDTH, or the long side alone (by the objects' sizes)")
+    add("--batch-size", metavar="N", type=int, help="over all devices (8 each, or fewer)")
     add("--lr", metavar="X", type=float, help="the peak learning rate (0.002 or less)")
     add("--freeze", metavar="EPOCHS", type=int, help="hold the backbone still at first (0)")
     add("--seed", metavar="N", type=int, help="the same seed gives the same run (0)")

@@ -20,12 +20,14 @@ log = logging.getLogger(__name__)
 def load_darknet(weights: Path, cfg: Path | None = None, names: Path | None = None) -> YOLOv3:
     """The cfg and names default to those beside the weights. An official file needs neither."""
     resize: ResizeMode = read_header(weights).resize
-    if preset := recognise(weights):
+    preset = recognise(weights)
+    if preset and not preset.cfg_sha256:
         # Only a namesake counts: any other cfg in the folder is likely the user's own model's.
         network = _official(preset, cfg or _namesake(weights, ".cfg"))
         names = names or _namesake(weights, ".names") or COCO_NAMES
     elif cfg := cfg or _beside(weights, ".cfg"):
         network, names = read_cfg(cfg), names or _beside(weights, ".names")
+        names = names or (COCO_NAMES if preset else None)
     else:
         raise InputError(f"{weights} has no .cfg file beside it. Name one with --cfg.")
     check_whole(weights, network.plan, network.class_count)
@@ -41,7 +43,7 @@ def load_darknet(weights: Path, cfg: Path | None = None, names: Path | None = No
 
 def _official(preset: Preset, path: Path | None) -> Cfg:
     """The network of an official file, with the masks that it was trained with."""
-    plan, anchors = official_plan(preset.architecture, 80), COCO_ANCHORS[preset.architecture]
+    plan, anchors = official_plan(preset.stem, 80), COCO_ANCHORS[preset.stem]
     network = read_cfg(path) if path else Cfg(plan, (416, 416), anchors, 80, letterbox=True)
     return replace(network, plan=network.plan.with_masks(preset.masks))
 

@@ -1,4 +1,4 @@
-"""The official COCO weights: how to know them, and how to fetch them."""
+"""Published COCO weights: how to know them, and how to fetch them."""
 
 import logging
 import os
@@ -10,22 +10,25 @@ from keras_yolov3.files.ledger import sha256
 
 COCO_NAMES = Path(__file__).with_name("coco.names")
 
-_AUTHOR = "https://pjreddie.com/media/files/"
+_AUTHOR = "https://data.pjreddie.com/files/"
 _MIRROR = "https://github.com/hank-ai/darknet/releases/download/v2.0/"
+_FASTEST = (
+    "https://raw.githubusercontent.com/dog-qiuqiu/Yolo-Fastest/"
+    "96a2900d163196c396e73f3fdab04ca4dd9a2f70/ModelZoo/yolo-fastest-1.1_coco/"
+)
 
 
 @dataclass(frozen=True)
 class Preset:
-    architecture: str
+    stem: str
+    """Of its files' names. An official network's is its architecture's name."""
     byte_count: int
     sha256: str
     hosts: tuple[str, ...]
     masks: tuple[tuple[int, ...], ...] = ((6, 7, 8), (3, 4, 5), (0, 1, 2))
-    """The anchors that each head was trained with."""
-
-    @property
-    def file_name(self) -> str:
-        return f"{self.architecture}.weights"
+    """The anchors that each head of an official network was trained with."""
+    cfg_sha256: str | None = None
+    """For any other network, which comes with its cfg."""
 
 
 PRESETS = {
@@ -48,6 +51,20 @@ PRESETS = {
         "87a1e8c85c763316f34e428f2295e1db9ed4abcec59dd9544f8052f50de327b4",
         (_AUTHOR,),
     ),
+    "yolo-fastest-coco": Preset(
+        "yolo-fastest-1.1",
+        1_384_268,
+        "1c445c42bbd6df63edea2cc69f99667b5650d663ca11e34b116240740cd42890",
+        (_FASTEST,),
+        cfg_sha256="f6df5775c1e862998cf69046eba9265be3ae84dfe8b2caab7529823f0795bf70",
+    ),
+    "yolo-fastest-xl-coco": Preset(
+        "yolo-fastest-1.1-xl",
+        3_693_964,
+        "fac5fb41786c1f38f04972a658443b189f48720d7d117f9a044100e98a35b0c5",
+        (_FASTEST,),
+        cfg_sha256="c458427acc4fbeabceff4528ef7b65b066c0308ce599460f8ba299eba63abad3",
+    ),
 }
 
 
@@ -60,23 +77,28 @@ def recognise(path: Path) -> Preset | None:
 
 
 def fetch(preset: Preset) -> Path:
-    """The preset's file in the cache. It is downloaded unless a sound copy is there."""
+    """The preset's weights in the cache, beside any cfg. Only what is not sound is downloaded."""
     import pooch
 
     folder = Path(os.environ.get("KERAS_YOLOV3_CACHE") or pooch.os_cache("keras-yolov3"))
     pooch.get_logger().setLevel(logging.WARNING)
     downloader = pooch.HTTPDownloader(progressbar=True, timeout=30)
-    failures = []
-    for url in (host + preset.file_name for host in preset.hosts):
-        try:
-            return Path(
-                pooch.retrieve(url, preset.sha256, preset.file_name, folder, downloader=downloader)
-            )
-        except ValueError:
-            failures.append(f"{url} (the file is corrupt: its SHA-256 differs)")
-        except OSError as error:
-            failures.append(f"{url} ({error.strerror or type(error).__name__})")
-    raise InputError(
-        f"Could not download {' or '.join(failures)}. "
-        f"Get the file another way and save it as {folder / preset.file_name}."
-    )
+    digests = {f"{preset.stem}.weights": preset.sha256, f"{preset.stem}.cfg": preset.cfg_sha256}
+    failures, missing = [], []
+    for name in filter(digests.get, digests):
+        for url in (host + name for host in preset.hosts):
+            try:
+                pooch.retrieve(url, digests[name], name, folder, downloader=downloader)
+                break
+            except ValueError:
+                failures.append(f"{url} (the file is corrupt: its SHA-256 differs)")
+            except OSError as error:
+                failures.append(f"{url} ({error.strerror or type(error).__name__})")
+        else:
+            missing.append(str(folder / name))
+    if missing:
+        raise InputError(
+            f"Could not download {' or '.join(failures)}. "
+            f"Get each file another way and save it as {' and '.join(missing)}."
+        )
+    return folder / f"{preset.stem}.weights"

@@ -7,6 +7,10 @@ from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.geometry.resize import STRIDE, Placement, ResizeMode, Size, fit_size, parse_size
 
+SMALL_OBJECT = 36
+"""Three quarters of the objects should be this many pixels across. Classes weigh alike."""
+_FEW = 50
+"""A class with fewer boxes has less of a say."""
 _CHANCE_OVERLAPS = 0.02
 """Up to this share of a class may lie on another by chance, or by a labeller's slip."""
 
@@ -17,6 +21,18 @@ def input_size(split: Split, size: int | str | Size, stride: int = STRIDE) -> Si
     if not str(size).strip().isdecimal():
         return height, width
     return fit_size(np.array([sample.size for sample in split]), height, stride)
+
+
+def long_side_for(split: Split, usual: int, most: int) -> int:
+    """The usual long side of an input, less for small photos, and more for small objects.
+
+    A photo is enlarged only for its objects' sake, and at most to twice its size.
+    """
+    shapes, labels = box_shapes(split, (usual, usual), "letterbox")
+    sides, weights = np.sqrt(shapes.prod(axis=1)), 1 / np.bincount(labels)[labels].clip(min=_FEW)
+    small = np.quantile(sides, 0.25, weights=weights, method="inverted_cdf")
+    own = np.median([max(sample.size) for sample in split])
+    return int(max(min(usual, own), min(usual * SMALL_OBJECT / small, 2 * own, most)))
 
 
 def box_shapes(split: Split, size: Size, mode: ResizeMode) -> tuple[np.ndarray, np.ndarray]:

@@ -78,7 +78,7 @@ class ConvBlock(keras.layers.Layer):
     def __init__(self, conv: Conv | dict, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.conv = msgspec.convert(conv, Conv)
-        self.convolve_in_training = convolve
+        self.affine_in_training: Callable[..., Tensor] = ConvBlock.affine
         """`acceleration.training` may put a faster way to the same result here."""
 
     def build(self, shape: tuple[int, ...]) -> None:
@@ -100,9 +100,13 @@ class ConvBlock(keras.layers.Layer):
             self.bias = self.add_weight((conv.filters,), "zeros", name="bias")
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
-        x = (self.convolve_in_training if training else convolve)(x, self.kernel, self.conv)
-        x = self.norm(x, training=training) if self.conv.batch_norm else x + self.bias
+        x = (self.affine_in_training if training else ConvBlock.affine)(self, x, training)
         return ACTIVATIONS[self.conv.activation](x)
+
+    def affine(self, x: Tensor, training: bool | None, convolve: Callable = convolve) -> Tensor:
+        """All but the activation."""
+        x = convolve(x, self.kernel, self.conv)
+        return self.norm(x, training=training) if self.conv.batch_norm else x + self.bias
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"conv": msgspec.to_builtins(self.conv)}
@@ -123,4 +127,4 @@ class ConvBlock(keras.layers.Layer):
             return self.kernel * 1.0, self.bias * 1.0  # copies, which later training leaves alone
         beta, gamma, mean, variance = self.channel_weights()
         scale = gamma * ops.rsqrt(variance + self.norm.epsilon)
-        return self.kernel * scale, beta - mean * scale
+        return ops.cast(self.kernel, scale.dtype) * scale, beta - mean * scale

@@ -40,6 +40,9 @@ class YOLOLoss(keras.layers.Layer):
             true one by more than `ignore_iou`: the `predicted` one, the placed `anchor`, or `none`.
         balance: A positive's box and class terms are weighted by `count ** -balance`, with its
             class's count in the batch. At 0 all weigh the same, and at 1 all classes do.
+        confusion_weight: The class term is multiplied by 1 + this × the share of the batch's
+            positives that are misnamed. So classes that look alike get more of the gradient, and
+            give it back to the boxes once they are told apart.
         divide_by: The batch's `positives` or its `images`, counted over all devices.
         log_heads: How many heads to log a loss for, as `head_0_loss` and so on.
 
@@ -62,6 +65,7 @@ class YOLOLoss(keras.layers.Layer):
         balance: float = 0.5,
         divide_by: Divisor = "positives",
         log_heads: int = 0,
+        confusion_weight: float = 4.0,
         **kwargs: Any,
     ) -> None:
         if kwargs.setdefault("dtype", "float32") != "float32":
@@ -74,6 +78,7 @@ class YOLOLoss(keras.layers.Layer):
         self.box, self.objectness, self.divide_by = box, objectness, divide_by
         self.ignore, self.ignore_iou = ignore, ignore_iou
         self.box_weight, self.class_weight, self.balance = box_weight, class_weight, balance
+        self.confusion_weight = confusion_weight
         self.trackers = make_metrics(log_heads)
         self.log_heads = log_heads
         self.built = True
@@ -83,6 +88,7 @@ class YOLOLoss(keras.layers.Layer):
         """The loss as Darknet computes it. Its targets come from `Assignment.paper()`."""
         settings: dict[str, Any] = {"box": "paper", "objectness": "one", "ignore": "predicted"}
         settings |= {"box_weight": 1.0, "class_weight": 1.0, "balance": 0.0, "divide_by": "images"}
+        settings["confusion_weight"] = 0.0
         return cls(**settings | changes)
 
     @property
@@ -127,13 +133,15 @@ class YOLOLoss(keras.layers.Layer):
         boxes = decode_boxes(t, predictors)
 
         weights = self._balance(targets["classes"], positives)
+        confusion = _misnamed(targets["classes"], t[..., 5:], weights) / ops.maximum(positives, 1.0)
+        class_weight = self.class_weight * (1 + self.confusion_weight * confusion)
         sureness = ops.stop_gradient(iou(boxes, true_boxes)) if self.objectness == "iou" else 1.0
         return Costs(
             box=self.box_weight
             * weights
             * self._box_cost(t, boxes, true_boxes, predictors, pixels),
             objectness=real * _bce(sureness, t[..., 4]),
-            classes=self.class_weight * weights * ops.sum(_bce(targets["classes"], t[..., 5:]), -1),
+            classes=class_weight * weights * ops.sum(_bce(targets["classes"], t[..., 5:]), -1),
             background=self._background(targets, logits, table) * _bce(0.0, logits[..., 4]),
         )
 
@@ -170,6 +178,12 @@ class YOLOLoss(keras.layers.Layer):
 
 SETTING_TYPES = get_type_hints(YOLOLoss.__init__)
 del SETTING_TYPES["kwargs"], SETTING_TYPES["return"]
+
+
+def _misnamed(classes: Tensor, logits: Tensor, weights: Tensor) -> Tensor:
+    """How many positives would get a wrong name, if each drew one by its softmax."""
+    right = ops.sum(classes * ops.softmax(ops.stop_gradient(logits)), -1)
+    return over_all_devices(ops.sum(weights * (1 - right)))
 
 
 def _bce(target: Tensor, logit: Tensor) -> Tensor:

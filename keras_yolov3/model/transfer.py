@@ -23,8 +23,8 @@ def for_classes(source: YOLOv3, class_names: Sequence[str]) -> YOLOv3:
     return model
 
 
-def transfer_weights(source: YOLOv3, model: YOLOv3) -> None:
-    """Copy all that fits into `model`, layer by layer, and log what is kept and what is lost.
+def copy_fitting_weights(source: YOLOv3, model: YOLOv3) -> int:
+    """Copy all that fits into `model`, layer by layer, and count the convolutions that did.
 
     An output convolution keeps its box and objectness rows, and the rows of classes that have the
     same name in both models.
@@ -48,12 +48,19 @@ def transfer_weights(source: YOLOv3, model: YOLOv3) -> None:
             values[..., to] = old_values[..., origin]
             variable.assign(values.reshape(variable.shape))
         kept += 1
+    return kept
 
-    names = ", ".join(model.class_names[label] for label in list(shared)[:8])
+
+def transfer_weights(source: YOLOv3, model: YOLOv3) -> None:
+    """As `copy_fitting_weights`, and log what is kept and what is lost."""
+    kept = copy_fitting_weights(source, model)
+    matches = find_classes(model.class_names, source.class_names)
+    shared = [label for label, old in enumerate(matches) if old is not None]
+    names = ", ".join(model.class_names[label] for label in shared[:8])
     which = f" ({names}{', …' if len(shared) > 8 else ''})" if shared else ""
     log.info(
         "Kept %d of %d convolutions, with the outputs of %d of %d classes%s.",
-        *(kept, len(blocks), len(shared), len(model.class_names), which),
+        *(kept, len(model.plan.convs), len(shared), len(model.class_names), which),
     )
     if lost := [name for old, name in enumerate(source.class_names) if old not in matches]:
         log.warning(

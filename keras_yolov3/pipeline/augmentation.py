@@ -21,6 +21,7 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     Example:
         >>> for_text = yolo.Augmentation(flip=0, mosaic=0.5)
+        >>> from_above = yolo.Augmentation(vertical_flip=0.5, rotate=180)
     """
 
     flip: Share = 0.5
@@ -33,18 +34,25 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Change brightness and saturation by up to this share, and hue by a tenth of it."""
     mosaic: Share = 0.0
     """The chance that an image is made of four crops from the batch."""
+    vertical_flip: Share = 0.0
+    """The chance of an upside-down mirror, for photos with no top: aerial or microscopic ones."""
+    rotate: Annotated[float, msgspec.Meta(ge=0, le=180)] = 0.0
+    """Turn by up to this many degrees either way."""
 
     def __call__(
-        self, examples: Sequence[Example], size: Size, rng: np.random.Generator
+        self, examples: Sequence[Example], size: Size, rng: np.random.Generator, focus: float = 0.0
     ) -> list[Example]:
-        """An example of exactly `size` for each of `examples`, which are at training scale."""
+        """An example of exactly `size` for each of `examples`, which are at training scale.
+
+        `focus` is the chance that the window is put over an object, for one that is a crop.
+        """
         batch = []
         for example in examples:
             if rng.random() < self.mosaic:
                 others = [examples[i] for i in rng.integers(len(examples), size=3)]
                 batch.append(self._mosaic([example, *others], size, rng))
             else:
-                batch.append(self._view(example, size, rng))
+                batch.append(self._view(example, size, rng, focus))
         return batch
 
     def _mosaic(self, four: list[Example], size: Size, rng: np.random.Generator) -> Example:
@@ -59,32 +67,57 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             labels.append(view.labels)
         return Example(pixels, np.concatenate(boxes), np.concatenate(labels))
 
-    def _view(self, example: Example, size: Size, rng: np.random.Generator) -> Example:
-        """The example zoomed, moved, mirrored and recoloured, through a window of `size`."""
-        window, extent = np.array(size[::-1]), np.array(example.pixels.shape[1::-1])
-        zoom = np.full(2, (1 + self.scale) ** rng.uniform(-1, 1))
-        offset = (window - extent * zoom) * rng.random(2)
-        offset += window * self.shift * rng.uniform(-1, 1, 2)
-        if rng.random() < self.flip:
-            zoom[0], offset[0] = -zoom[0], window[0] - offset[0]
-
+    def _view(
+        self, example: Example, size: Size, rng: np.random.Generator, focus: float = 0.0
+    ) -> Example:
+        """The example zoomed, turned, moved, mirrored and recoloured, in a window of `size`."""
+        window = np.array(size[::-1])
+        linear, offset = self._placement(example, window, rng, focus)
+        colours = self._colours(rng)
         # Boxes count from pixels' corners, and OpenCV from their centres.
-        matrix = np.column_stack([np.diag(zoom), offset + (zoom - 1) / 2])
-        pixels = self._recoloured(example.pixels, rng)
-        pixels = cv2.warpAffine(pixels, matrix, size[::-1], borderValue=(FILL,) * 3)
+        matrix = np.column_stack([linear, offset + (linear.sum(axis=1) - 1) / 2])
+        fill = FILL / colours[0].sum()  # which recolouring brings back
+        pixels = cv2.warpAffine(example.pixels, matrix, size[::-1], borderValue=(fill,) * 3)
 
-        whole = np.sort(example.boxes.reshape(-1, 2, 2) * zoom + offset, axis=1)
+        # A turned box is that of the ellipse inside it, since objects seldom fill their corners.
+        low, high = example.boxes[:, :2], example.boxes[:, 2:]
+        centres = (low + high) / 2 @ linear.T + offset
+        reach = np.sqrt(np.square((high - low) / 2) @ np.square(linear.T))
+        whole = np.stack([centres - reach, centres + reach], axis=1)
         seen = whole.clip(0, window)
         seen_area, whole_area = (np.diff(b, axis=1).prod(axis=(1, 2)) for b in (seen, whole))
         keep = seen_area > whole_area * np.where(example.labels == CROWD, 0, MIN_VISIBLE)
-        return Example(pixels, seen[keep].reshape(-1, 4).astype(np.float32), example.labels[keep])
+        boxes = seen[keep].reshape(-1, 4).astype(np.float32)
+        return Example(cv2.transform(pixels, colours), boxes, example.labels[keep])
 
-    def _recoloured(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _placement(
+        self, example: Example, window: np.ndarray, rng: np.random.Generator, focus: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The `[2, 2]` matrix and the offset that take the example's x and y to the window's."""
+        zoom = (1 + self.scale) ** rng.uniform(-1, 1)
+        room = window - np.array(example.pixels.shape[1::-1]) * zoom
+        offset = room * rng.random(2)
+        objects = example.boxes[example.labels != CROWD]
+        if focus and len(objects) and rng.random() < focus:
+            centre = rng.choice(objects).reshape(2, 2).mean(axis=0) * zoom
+            offset = (window * rng.uniform(0.2, 0.8, 2) - centre).clip(*np.sort([room, (0, 0)], 0))
+        offset += window * self.shift * rng.uniform(-1, 1, 2)
+
+        # Mirrors and the turn are about the window's centre.
+        turn = np.diag([-1.0 if rng.random() < self.flip else 1.0, 1.0])
+        if self.vertical_flip and rng.random() < self.vertical_flip:
+            turn[1, 1] = -1
+        if self.rotate:
+            turn = (
+                cv2.getRotationMatrix2D((0, 0), self.rotate * rng.uniform(-1, 1), 1)[:, :2] @ turn
+            )
+        return turn * zoom, turn @ (offset - window / 2) + window / 2
+
+    def _colours(self, rng: np.random.Generator) -> np.ndarray:
         """Brightness, saturation and hue as one matrix: scaled along, and turned about, grey."""
         if not self.colour:
-            return pixels
+            return np.eye(3)
         brightness, saturation, turn = rng.uniform(-1, 1, 3) * self.colour
         grey = np.full((3, 3), 1 / 3)
         hue, _ = cv2.Rodrigues(np.full(3, turn * 0.2 * np.pi / np.sqrt(3)))
-        matrix = (1 + brightness) * (grey + (1 + saturation) * (hue - grey))
-        return cv2.transform(pixels, matrix)
+        return (1 + brightness) * (grey + (1 + saturation) * (hue - grey))

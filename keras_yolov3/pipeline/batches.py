@@ -11,6 +11,7 @@ from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.errors import InputError
 from keras_yolov3.geometry.resize import ResizeMode, Size
 from keras_yolov3.pipeline.augmentation import Augmentation
+from keras_yolov3.pipeline.crops import FOCUS, crop_chances, crop_window, views_an_epoch
 from keras_yolov3.pipeline.examples import PADDING, Example, centred, load_example
 
 CACHE_MEGABYTES = 2048
@@ -38,6 +39,8 @@ class Batches:
     """Which of an epoch's batches this machine makes."""
     epoch: int = 0
     """The epoch that the next pass is."""
+    crop: int = 0
+    """Train on windows with sides of at most this many pixels, or with 0 on whole photos."""
 
     def __post_init__(self) -> None:
         if self.batch_size < 1 or not len(self.split):
@@ -45,6 +48,8 @@ class Batches:
         self._cache: dict[int, Example] = {}
         self._room = self.cache_megabytes * 2**20
         self._lock = threading.Lock()
+        self.window = crop_window(self.size, self.crop)
+        self._count = views_an_epoch(self.split, self.size, self.resize, self.crop)
 
     def __len__(self) -> int:
         return len(self._numbers())
@@ -54,8 +59,11 @@ class Batches:
         epoch, self.epoch = self.epoch, self.epoch + 1
         order = np.arange(len(self.split))
         if self.augmentation is not None:
+            rng = np.random.default_rng([self.seed, epoch])
+            if more := self._count - len(order):
+                order = np.append(order, rng.choice(order, more, p=crop_chances(self.split)))
+            order = rng.permutation(order)
             # The last batch is filled from the start: batch norm learns badly from a short one.
-            order = np.random.default_rng([self.seed, epoch]).permutation(order)
             order = np.resize(order, (self._numbers()[-1] + 1) * self.batch_size)
         for number in self._numbers():
             indices = order[number * self.batch_size : (number + 1) * self.batch_size]
@@ -63,10 +71,11 @@ class Batches:
 
     def load(self, indices: np.ndarray, seed: np.ndarray) -> Arrays:
         examples = [self._example(index) for index in indices.tolist()]
-        return assemble(examples, self.size, self.augmentation, seed)
+        focus = FOCUS * (self.window != self.size)
+        return assemble(examples, self.window, self.augmentation, seed, focus)
 
     def _numbers(self) -> range:
-        steps = math.ceil(len(self.split) / (self.batch_size * self.replicas))
+        steps = math.ceil(self._count / (self.batch_size * self.replicas))
         return range(steps * self.replicas)[self.shard]
 
     def _example(self, index: int) -> Example:
@@ -81,13 +90,17 @@ class Batches:
 
 
 def assemble(
-    examples: Sequence[Example], size: Size, augmentation: Augmentation | None, seed: np.ndarray
+    examples: Sequence[Example],
+    size: Size,
+    augmentation: Augmentation | None,
+    seed: np.ndarray,
+    focus: float = 0.0,
 ) -> Arrays:
     """Bring examples at training scale to exactly `size`, and stack them."""
     if augmentation is None:
         examples = [centred(example, size) for example in examples]
     else:
-        examples = augmentation(examples, size, np.random.default_rng(seed))
+        examples = augmentation(examples, size, np.random.default_rng(seed), focus)
     most = max(len(example.labels) for example in examples)
     boxes = np.zeros((len(examples), most, 4), np.float32)
     labels = np.full((len(examples), most), PADDING, np.int32)

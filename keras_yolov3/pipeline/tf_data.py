@@ -5,11 +5,13 @@ from typing import Any, TypeAlias, TypeVar
 
 import keras
 import msgspec
+import numpy as np
 import tensorflow as tf
 
 from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.datasets.sizing import is_multi_label
 from keras_yolov3.errors import InputError, refuse
+from keras_yolov3.geometry.resize import Size
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.marks import AUGMENTED_UNASKED, label_marks, with_plain_twin
 from keras_yolov3.pipeline.augmentation import Augmentation
@@ -94,7 +96,7 @@ def make_pipeline(
         if layers:
             arrays = augmented_by(layers, arrays, model.size)
         return with_targets(
-            arrays, model, assignment, marks + label_marks(multi_label is not False)
+            arrays, model, model.size, assignment, marks + label_marks(multi_label is not False)
         )
 
     if augment is None:
@@ -122,8 +124,21 @@ def _checked(settings: Any, kind: type[Settings]) -> Settings:
 
 def split_batches(batches: Batches) -> tf.data.Dataset:
     """Make the batches on several threads. Decoding and OpenCV both release Python's lock."""
-    signature = tf.TensorSpec([None], tf.int64), tf.TensorSpec([3], tf.int64)
-    plans = tf.data.Dataset.from_generator(batches.next_pass, output_signature=signature)
+
+    def next_pass() -> list[np.ndarray]:
+        indices, seeds = zip(*batches.next_pass(), strict=True)
+        return [np.concatenate(indices), np.array([len(own) for own in indices]), np.stack(seeds)]
+
+    # Not `from_generator`, which warns at exit if a run has stopped in the middle of an epoch.
+    @as_written
+    def plans_of_a_pass(_: tf.Tensor) -> tf.data.Dataset:
+        indices, lengths, seeds = tf.numpy_function(next_pass, [], [tf.int64] * 3)
+        rows = tf.RaggedTensor.from_row_lengths(
+            tf.reshape(indices, [-1]), tf.reshape(lengths, [-1])
+        )
+        return tf.data.Dataset.from_tensor_slices((rows, tf.reshape(seeds, [-1, 3])))
+
+    plans = tf.data.Dataset.range(1).flat_map(plans_of_a_pass)
     plans = plans.apply(tf.data.experimental.assert_cardinality(len(batches)))
     return plans.map(
         lambda *plan: tf.numpy_function(batches.load, plan, ARRAY_TYPES), tf.data.AUTOTUNE
@@ -131,10 +146,10 @@ def split_batches(batches: Batches) -> tf.data.Dataset:
 
 
 def with_targets(
-    arrays: tf.data.Dataset, model: YOLOv3, assignment: Assignment, marks: Sequence[str] = ()
+    arrays: tf.data.Dataset, model: YOLOv3, size: Size, assignment: Assignment, marks: Sequence[str]
 ) -> tf.data.Dataset:
     """Replace each batch's boxes and labels with the targets of the model's loss."""
-    encoder = TargetEncoder(model.heads, model.size, len(model.class_names), assignment)
+    encoder = TargetEncoder(model.heads, size, len(model.class_names), assignment)
 
     @as_written
     def encode(images: tf.Tensor, boxes: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, dict]:
@@ -143,7 +158,7 @@ def with_targets(
             tf.ensure_shape(labels, [None, None]),
         )
         marked = dict.fromkeys(marks, tf.ones(tf.shape(labels)[:1], tf.bool))
-        return tf.ensure_shape(images, [None, *model.size, 3]), encoder(boxes, labels) | marked
+        return tf.ensure_shape(images, [None, *size, 3]), encoder(boxes, labels) | marked
 
     options = tf.data.Options()
     options.autotune.ram_budget = 2**28  # or tf.data buffers up to half of the machine's memory

@@ -13,7 +13,7 @@ from keras_yolov3.errors import InputError
 from keras_yolov3.progress import progress
 from keras_yolov3.training.checkpoint import History, Progress
 from keras_yolov3.training.fingerprint import Fingerprint
-from keras_yolov3.training.run_folder import RunWriter, is_best
+from keras_yolov3.training.run_folder import RunWriter
 from keras_yolov3.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
@@ -72,11 +72,17 @@ class SaveRun(keras.callbacks.Callback):
             log.info("Stopping: %d epochs have brought no better AP.", self.patience)
             self.model.stop_training = True
         finished = bool(self.schedule.progress >= 1 or self.model.stop_training)
-        best = is_best(self.history)
-        self.writer.save_epoch(self.model, Progress(self.history, finished, self.data))
+        reached = Progress(self.history, finished, self.data, self.writer.start_ap)
+        self.writer.save_epoch(self.model, reached)
         log.info(
             "Epoch %d: loss %.3f, AP %.3f, AP50 %.3f%s",
-            *(epoch + 1, logs["loss"], logs["val_ap"], logs["val_ap50"], " (best)" if best else ""),
+            *(
+                epoch + 1,
+                logs["loss"],
+                logs["val_ap"],
+                logs["val_ap50"],
+                " (best)" * reached.last_is_best,
+            ),
         )
 
 

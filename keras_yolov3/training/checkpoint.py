@@ -32,6 +32,18 @@ class Progress:
     history: History
     finished: bool
     data: Fingerprint | None
+    start_ap: float
+    """On `val`, of the trained model that the run began with. An epoch must reach it to be kept."""
+
+    @property
+    def best(self) -> dict[str, float] | None:
+        """The last of the best epochs, unless all are worse than the start."""
+        row = max(reversed(self.history), key=lambda row: row["val_ap"])
+        return row if row["val_ap"] >= self.start_ap else None
+
+    @property
+    def last_is_best(self) -> bool:
+        return self.best is self.history[-1]
 
 
 @dataclass(frozen=True)
@@ -47,7 +59,7 @@ class Checkpoint(Progress):
                 state = json.loads(stored["state"].item())
             check_format_version(path, version := state.get("format_version"), FORMAT_VERSION)
             progress = state["history"], state["finished"], state.get("data")
-            return cls(*progress, path, state["model"], version)
+            return cls(*progress, state.get("start_ap", 0.0), path, state["model"], version)
         except InputError:
             raise
         except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError):

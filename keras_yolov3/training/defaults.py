@@ -1,110 +1,156 @@
-"""The defaults that depend on how long a run is, where it starts, and on the machine."""
+"""The settings that a recipe leaves open, as smooth functions of the run's length and its start."""
 
 import logging
 import math
-from dataclasses import replace
+import time
 
 import msgspec
+import numpy as np
 import tensorflow as tf
 
-from keras_yolov3.acceleration.hardware import batch_of_one_is_slow, cores, cpu_only
-from keras_yolov3.datasets.checks import sample_evenly
-from keras_yolov3.datasets.dataset import Dataset, Split
+from keras_yolov3.acceleration.hardware import batch_of_one_is_slow, cpu_only
+from keras_yolov3.datasets.dataset import Split
+from keras_yolov3.datasets.sizing import box_shapes
 from keras_yolov3.errors import InputError
-from keras_yolov3.evaluation.evaluate import evaluate
+from keras_yolov3.inference.engines.graphs import live_engines
 from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.pipeline.augmentation import Augmentation
-from keras_yolov3.training.initial_model import is_from_scratch
+from keras_yolov3.pipeline.crops import crop_window, views_an_epoch
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
+from keras_yolov3.training.start import is_from_scratch
 
 log = logging.getLogger(__name__)
 
 EPOCHS = 50
 
-_ADEPT_AP50 = 0.4
-"""A model that starts out this good would forget more at the full rate than it learns."""
-_ADEPT_PHOTOS = 64
-_SHORT_RUN = 5000
-"""From scratch, a run that sees fewer photos than this gains more from steps than from batches."""
-_SPRINT = 1200
-"""Below this, outputs need bolder steps, the rest calmer ones, and momentum a shorter memory."""
-_LONG_RUN = 50_000
-"""Many epochs from scratch on few photos gain from more weight decay and a heavier box term. Past
-this many photos seen, the usual decay has steps enough to add up."""
-_MOSAIC_EPOCHS = 40
-"""Strong augmentation pays once a model sees each photo often enough to learn it by heart."""
+_LEAST_CROP = 256
+_EDGES_STRIDE = 8
+"""Layers down to this stride see edges and textures, which all photos share. In a light network
+they take three quarters of a step."""
+_STEP_IN_DETECTIONS = 4
+"""Training on a photo takes about as long as detecting in it this many times."""
+
+
+def ramp(x: float, low: float, high: float) -> float:
+    """From 0 at `low` to 1 at `high`, by equal steps for each doubling."""
+    return float(np.interp(math.log(x), np.log([low, high]), [0, 1]))
 
 
 def settled(
     recipe: Recipe,
     model: YOLOv3,
-    data: Dataset,
+    split: Split,
     strategy: tf.distribute.Strategy,
-    knows_classes: bool = True,
+    start_ap50: float = 0.0,
 ) -> SettledRecipe:
     """The recipe with all filled in that was left to the data, the model or the run's length."""
-    photos, scratch = len(data["train"]), is_from_scratch(recipe)
-    undecided = None in (recipe.lr, recipe.batch_size, recipe.output_boost, recipe.momentum)
-    gentle = knows_classes and not scratch and undecided and _is_adept(model, data["val"])
+    scratch, replicas = is_from_scratch(recipe), strategy.num_replicas_in_sync
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
-    seen = min(
-        (epochs or math.inf) * photos, (recipe.minutes or math.inf) * _photos_a_minute(model)
-    )
-    sprint = seen < _SPRINT and not gentle
-    short = sprint or (scratch and seen < _SHORT_RUN)
-    strong = seen >= _MOSAIC_EPOCHS * photos
-    by_heart = strong and seen < _LONG_RUN and scratch
+    passes = min(epochs or math.inf, _epochs_in(recipe.minutes, model, len(split), replicas))
+    crop = (0 if scratch else _crop(model, split)) if recipe.crop is None else recipe.crop
+    seen = passes * views_an_epoch(split, model.size, model.spec.resize, crop)
 
-    replicas = strategy.num_replicas_in_sync
-    batch_size = recipe.batch_size or (4 if short else 8) * replicas
-    if batch_size % replicas:
-        raise InputError(f"A batch of {batch_size} cannot be shared by {replicas} devices.")
-    if batch_size == replicas and batch_of_one_is_slow():
-        raise InputError(
-            "On this CPU a batch of 1 needs TF_ENABLE_ONEDNN_OPTS=0. Or use a batch of 2."
-        )
-    if recipe.optimizer == "sgd" and recipe.output_boost not in (None, 1):
-        raise InputError("output_boost applies to the optimizer adamw, not to sgd.")
-    if recipe.minutes and strategy.cluster_resolver:
-        raise InputError("Machines' clocks would disagree on --minutes. Give --epochs instead.")
-    if recipe.patience and strategy.cluster_resolver:
-        raise InputError("Only one machine validates, so the others could not heed --patience.")
-    if epochs and recipe.freeze >= epochs:
-        log.warning("The backbone stays frozen for all of the %d epochs.", epochs)
-    loss: dict = {"box_weight": 10.0} if by_heart else {}
+    # What a model knows already is lost at the full rate, unless there are boxes enough to relearn.
+    skill = min(1.0, start_ap50 / 0.5)
+    calm = 20 ** -(skill * (1 - ramp(np.median([n for n in split.class_counts if n]), 10, 200)))
+    # In a sprint, outputs need bolder steps, the rest calmer ones, and momentum a shorter memory.
+    sprint = (1 - ramp(seen, 600, 2400)) * (1 - skill)
+    # Augmentation and weight decay pay once each photo is seen often enough to be learnt by heart.
+    strength = ramp(passes, 20, 80) if scratch else ramp(passes, 2, 20)
+    by_heart = scratch * strength * (1 - ramp(seen, 25_000, 100_000))
+    whole = crop_window(model.size, crop) == model.size
+
+    defaults = {
+        "crop": crop,
+        "frozen_layers": round(_edge_layers(recipe, model) * (1 - ramp(passes, 25, 200))),
+        "batch_size": (4 + 2 * round(2 * ramp(seen, 4000, 16_000)) if scratch else 8) * replicas,
+        "lr": _rounded(2e-3 * calm / 2**sprint),
+        "output_boost": _rounded(10**sprint) if recipe.optimizer == "adamw" else 1,
+        "class_boost": 10 if recipe.optimizer == "adamw" else 1,
+        "momentum": _rounded(0.9 - 0.1 * sprint),
+        "weight_decay": _rounded(0.05 * 5**by_heart),
+        "augmentation": Augmentation(
+            scale=_rounded(0.1 + strength * (0.15 if scratch else 0.4)),
+            colour=_rounded(0.2 + strength * (0 if scratch else 0.2)),
+            mosaic=_rounded(ramp(passes, 20, 80) * whole),
+        ),
+    }
+    loss: dict = {"box_weight": _rounded(5 * 2**by_heart)}
     filled = recipe.changed(
+        **{name: value for name, value in defaults.items() if getattr(recipe, name) is None},
         epochs=epochs,
-        batch_size=batch_size,
-        lr=recipe.lr or (1e-4 if gentle else 1e-3 if sprint else 2e-3),
-        output_boost=recipe.output_boost or (10 if sprint and recipe.optimizer == "adamw" else 1),
-        momentum=recipe.momentum or (0.8 if sprint else 0.9),
-        augmentation=recipe.augmentation
-        or (Augmentation(scale=0.25, mosaic=1) if strong else Augmentation()),
-        weight_decay=(0.25 if by_heart else 0.05) if recipe.weight_decay is None else None,
         loss=YOLOLoss(**loss | recipe.loss).settings,
         size=model.size,
         resize=model.spec.resize,
         anchors=model.spec.anchors,
         multi_label=model.spec.multi_label,
     )
-    return SettledRecipe(**msgspec.structs.asdict(filled))
+    result = SettledRecipe(**msgspec.structs.asdict(filled))
+    _check(result, model, strategy)
+    log.info("%s", _in_words(result, model))
+    return result
 
 
-def _is_adept(model: YOLOv3, split: Split) -> bool:
-    """Whether the model finds this data's objects before it is trained on them."""
-    labelled = replace(split, samples=[sample for sample in split if sample.has_objects])
-    ap50 = evaluate(model, replace(split, samples=sample_evenly(labelled, _ADEPT_PHOTOS))).ap50
-    if ap50 >= _ADEPT_AP50:
-        log.info("The model starts at AP50 %.2f, so its defaults are gentle.", ap50)
-    return ap50 >= _ADEPT_AP50
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")
 
 
-def _photos_a_minute(model: YOLOv3) -> float:
-    """Roughly, to tell a short run from a long one before it starts."""
-    features, pixels = model.plan.features(), math.prod(model.size)
-    shapes = model.plan.kernel_shapes().items()
-    multiplications = sum(
-        math.prod(shape) * pixels / features[i].stride ** 2 for i, shape in shapes
+def _crop(model: YOLOv3, split: Split) -> int:
+    """A window that nine objects in ten fit with room to spare, or 0 if that is the whole input."""
+    shapes, _ = box_shapes(split, model.size, model.spec.resize)
+    side = int(max(_LEAST_CROP, 1.25 * np.quantile(shapes.max(axis=1), 0.9)))
+    side += -side % model.plan.stride
+    return side if side < max(model.size) else 0
+
+
+def _edge_layers(recipe: Recipe, model: YOLOv3) -> int:
+    """How many of a trained model's first layers a CPU had better leave as they are."""
+    if is_from_scratch(recipe) or recipe.weights or not cpu_only():
+        return 0
+    strides = [feature.stride for feature in model.plan.features()[: model.plan.backbone_length]]
+    return next((i for i, stride in enumerate(strides) if _EDGES_STRIDE < stride < math.inf), 0)
+
+
+def _epochs_in(minutes: float | None, model: YOLOv3, photos: int, replicas: int) -> float:
+    """Roughly, with all layers learning, by timing the model on this machine."""
+    if not minutes:
+        return math.inf
+    engine, inputs, seconds = live_engines(model)(), [np.zeros((*model.size, 3), np.uint8)] * 4, []
+    for _ in range(4):
+        begun = time.perf_counter()
+        engine(inputs)
+        seconds.append((time.perf_counter() - begun) / len(inputs))
+    return 60 * minutes * replicas / (_STEP_IN_DETECTIONS * min(seconds) * photos)
+
+
+def _check(recipe: SettledRecipe, model: YOLOv3, strategy: tf.distribute.Strategy) -> None:
+    replicas, plan = strategy.num_replicas_in_sync, model.plan
+    if recipe.batch_size % replicas:
+        raise InputError(f"A batch of {recipe.batch_size} cannot be shared by {replicas} devices.")
+    if recipe.batch_size == replicas and batch_of_one_is_slow():
+        raise InputError(
+            "On this CPU a batch of 1 needs TF_ENABLE_ONEDNN_OPTS=0. Or use a batch of 2."
+        )
+    for name in "output_boost", "class_boost":
+        if recipe.optimizer == "sgd" and getattr(recipe, name) != 1:
+            raise InputError(f"{name} applies to the optimizer adamw, not to sgd.")
+    if recipe.crop % plan.stride:
+        raise InputError(f"Expected a crop that is a multiple of {plan.stride}, got {recipe.crop}.")
+    if recipe.frozen_layers > min(plan.outputs):
+        raise InputError(f"frozen_layers must leave the outputs free: at most {min(plan.outputs)}.")
+    if recipe.minutes and strategy.cluster_resolver:
+        raise InputError("Machines' clocks would disagree on --minutes. Give --epochs instead.")
+    if recipe.patience and strategy.cluster_resolver:
+        raise InputError("Only one machine validates, so the others could not heed --patience.")
+    if recipe.epochs and recipe.freeze >= recipe.epochs:
+        log.warning("The backbone stays frozen for all of the %d epochs.", recipe.epochs)
+
+
+def _in_words(recipe: SettledRecipe, model: YOLOv3) -> str:
+    window, changes = crop_window(model.size, recipe.crop), recipe.augmentation
+    views = "whole photos" if window == model.size else "crops of {}x{}".format(*window)
+    frozen = f" The first {recipe.frozen_layers} layers are frozen." * bool(recipe.frozen_layers)
+    return (
+        f"Batches of {recipe.batch_size} {views}, with zoom {changes.scale:g} and mosaic "
+        f"{changes.mosaic:g}, at a rate of {recipe.lr:g}.{frozen}"
     )
-    core_seconds = 7e-7 * pixels + 7e-11 * multiplications
-    return 60 * (cores() if cpu_only() else 100) / core_seconds

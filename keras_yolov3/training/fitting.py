@@ -54,12 +54,17 @@ def fit(
         recipe.seed,
         recipe.cache_megabytes,
         replicas,
+        crop=recipe.crop,
     )
     pipeline = distributed(
         strategy,
         batches,
         lambda: with_targets(
-            split_batches(batches), model, recipe.assignment, label_marks(recipe.multi_label)
+            split_batches(batches),
+            model,
+            batches.window,
+            recipe.assignment,
+            label_marks(recipe.multi_label),
         ),
     )
 
@@ -89,12 +94,16 @@ def fit(
             with strategy.scope():
                 if recipe.freeze:
                     model.freeze_backbone(frozen)
+                for index, block in model.blocks().items():
+                    if index < recipe.frozen_layers:
+                        block.trainable = False
                 optimizer = make_optimizer(
                     model,
                     recipe.optimizer,
                     recipe.weight_decay,
                     recipe.output_boost,
                     recipe.momentum,
+                    recipe.class_boost,
                 )
                 model.compile(optimizer, YOLOLoss(**recipe.loss))
                 if checkpoint and done > start:

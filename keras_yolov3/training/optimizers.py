@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_yolov3.model import YOLOv3
 
@@ -16,22 +17,30 @@ class BoostedAdamW(keras.optimizers.AdamW):
     whose scale is free, but the output logits must travel several units.
     """
 
-    def __init__(self, boosted: Sequence[str], boost: float, **kwargs: Any) -> None:
-        """`boosted` are the names of layers."""
+    def __init__(self, boosted: Sequence[str], boost: Sequence[float], **kwargs: Any) -> None:
+        """`boosted` are the names of layers. `boost` is repeated over their channels."""
         super().__init__(**kwargs)
-        self._boosted, self._boost = frozenset(boosted), boost
+        self._boosted, self._boost = frozenset(boosted), tuple(boost)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"boosted": sorted(self._boosted), "boost": self._boost}
 
     def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:
         path = getattr(variable, "path", variable.name)  # TensorFlow passes its own variables
-        boost = 1.0 if self._boosted.isdisjoint(path.split("/")) else self._boost
-        super().update_step(gradient, variable, learning_rate * boost)
+        if not self._boosted.isdisjoint(path.split("/")):
+            learning_rate = learning_rate * np.resize(
+                np.array(self._boost, np.float32), variable.shape[-1]
+            )
+        super().update_step(gradient, variable, learning_rate)
 
 
 def make_optimizer(
-    model: YOLOv3, kind: str, weight_decay: float, output_boost: float, momentum: float = 0.9
+    model: YOLOv3,
+    kind: str,
+    weight_decay: float,
+    output_boost: float,
+    momentum: float = 0.9,
+    class_boost: float = 1,
 ) -> keras.optimizers.Optimizer:
     """`adamw` or `sgd`, with weight decay on kernels only. A `Schedule` sets the rate."""
     if kind == "sgd":
@@ -41,8 +50,9 @@ def make_optimizer(
         )
     else:
         outputs = [model.blocks()[index].name for index in model.plan.outputs]
+        boost = [output_boost] * 5 + [max(output_boost, class_boost)] * len(model.class_names)
         optimizer = BoostedAdamW(
-            outputs, output_boost, beta_1=momentum, beta_2=0.99, weight_decay=weight_decay
+            outputs, boost, beta_1=momentum, beta_2=0.99, weight_decay=weight_decay
         )
     optimizer.exclude_from_weight_decay([v for v in model.weights if v.ndim == 1])
     return optimizer

@@ -17,8 +17,10 @@ from keras_yolov3.pipeline.batches import CACHE_MEGABYTES
 from keras_yolov3.pipeline.targets import Assignment
 from keras_yolov3.training.plain_yaml import dump_plainly, load_plainly
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Version 1 has no `multi_label` or `patience`, and an `output_boost` that SGD did not use."""
+_BEFORE_VERSION_3 = {"model": "yolov3", "crop": 0, "frozen_layers": 0, "class_boost": 1}
+"""What versions 1 and 2 mean where they are silent."""
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -38,16 +40,19 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
 
     format_version: int = FORMAT_VERSION
 
-    model: str = "yolov3"
-    """An architecture or a `.cfg` to train from scratch, or a model to fine-tune."""
+    model: str | None = None
+    """An architecture or a `.cfg` to train from scratch, or a model to fine-tune. The default is a
+    preset that suits the machine, or `yolov3` if `width` or `weights` is given."""
     weights: str | None = None
     """A file to fill the first layers from, such as `darknet53.conv.74`."""
     cfg: str | None = None
     names: str | None = None
     """With `cfg`, for Darknet weights that do not have them beside them."""
-    width: Positive = 1.0
+    width: Positive | None = None
     size: int | str | Size | None = None
     """Height and width, or the long side alone."""
+    crop: Annotated[int, Meta(ge=0)] | None = None
+    """The side of the windows that are trained on, in input pixels, or 0 for whole photos."""
     resize: ResizeMode | None = None
     anchors: tuple[tuple[Positive, Positive], ...] | None = None
     multi_label: bool | None = None
@@ -61,6 +66,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """Over all devices."""
     freeze: Annotated[int, Meta(ge=0)] = 0
     """For how many epochs the backbone is held still."""
+    frozen_layers: Annotated[int, Meta(ge=0)] | None = None
+    """How many of the first layers, as a cfg numbers them, are held still throughout."""
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 
     optimizer: Literal["adamw", "sgd"] = "adamw"
@@ -68,6 +75,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """The peak learning rate."""
     output_boost: Positive | None = None
     """How many times faster the output convolutions learn."""
+    class_boost: Positive | None = None
+    """The same for their class channels alone, if it is higher."""
     momentum: Annotated[float, Meta(gt=0, lt=1)] | None = None
     weight_decay: Amount | None = None
     warmup: Share = 0.1
@@ -109,6 +118,10 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         check_format_version(source, version, FORMAT_VERSION)
         if version == 1 and settings.get("optimizer") == "sgd":
             settings = settings | {"output_boost": 1}
+        if version < 3:
+            settings = _BEFORE_VERSION_3 | settings
+            if isinstance(loss := settings.get("loss", {}), dict):
+                settings["loss"] = {"confusion_weight": 0} | loss
         try:
             _check_keys(settings)
             recipe = msgspec.convert(settings, cls, strict=False)
@@ -125,6 +138,9 @@ class SettledRecipe(Recipe, frozen=True, kw_only=True):
     """A recipe in which all that training needs is filled in."""
 
     multi_label: bool
+    crop: int
+    frozen_layers: int
+    class_boost: Positive
     batch_size: Count
     lr: Positive
     output_boost: Positive

@@ -14,7 +14,7 @@ from keras_yolov3.evaluation.mistakes import THRESHOLDS, Mistakes, find_mistakes
 from keras_yolov3.files.images import encode_photo, read_resized
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.drawing import draw_boxes
-from keras_yolov3.training.checkpoint import History
+from keras_yolov3.training.checkpoint import History, Progress
 
 _WORST_PICTURES = 6
 _MATRIX_CLASSES = 30
@@ -26,7 +26,7 @@ def report_page(
     split: Split,
     detections: list[Detections],
     metrics: Metrics,
-    history: History,
+    progress: Progress,
     recipe: str,
 ) -> str:
     mistakes = find_mistakes(split, detections)
@@ -41,9 +41,9 @@ def report_page(
         split=split,
         metrics=metrics,
         threshold=mistakes.threshold,
-        history=history,
-        best=max(reversed(history), key=lambda row: row["val_ap"]),
-        curves=_curves(history, mistakes),
+        history=progress.history,
+        best=progress.best,
+        curves=_curves(progress.history, mistakes),
         classes=zip(names, objects, mistakes.precision, mistakes.recall, strict=False),
         matrix=[(names[i], mistakes.confusion[i, shown].tolist()) for i in shown],
         worst=[

@@ -42,6 +42,8 @@ def requested(
 
 def _is_same(name: str, asked: Any, stored: Any) -> bool:
     """Whether a setting means what was stored, which is spelled out in full."""
+    if name == "width":
+        return asked == (stored or 1)
     if name == "loss":
         return YOLOLoss(**stored | asked).settings == YOLOLoss(**stored).settings
     if name == "size" and stored:

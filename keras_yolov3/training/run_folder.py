@@ -19,6 +19,7 @@ from keras_yolov3.files.text import Location, opens_with
 from keras_yolov3.inference.engines.litert import is_export
 from keras_yolov3.loading import read_keras_config
 from keras_yolov3.model import YOLOv3
+from keras_yolov3.training.baseline import Baseline
 from keras_yolov3.training.checkpoint import Checkpoint, History, Progress, save_checkpoint
 from keras_yolov3.training.recipe import Recipe
 
@@ -87,9 +88,15 @@ class RunWriter:
         self.run, self.output = run, output
         self.is_resumable = False
         """Whether the folder's checkpoint is this run's."""
+        self.start_ap = 0.0
         self._unwritten: Recipe | None = None
+        self._unsaved_start: YOLOv3 | None = None
         self._plain: YOLOv3 | None = None
         self._old_events = set(run.tensorboard.glob(_EVENTS))
+
+    def beat(self, baseline: Baseline) -> None:
+        """Keep that model unless an epoch is as good."""
+        self._unsaved_start, self.start_ap = baseline.model, baseline.metrics.ap
 
     def start(self, recipe: Recipe) -> None:
         if any(path.exists() for path in self.run.results):
@@ -98,9 +105,10 @@ class RunWriter:
             with self.output.files() as stage:
                 self._draft_settings(recipe, stage)
 
-    def resume(self, model: YOLOv3, history: History) -> None:
+    def resume(self, model: YOLOv3, progress: Progress) -> None:
         """The checkpoint is replaced before the model, so the model may be an epoch behind."""
-        if is_best(history):
+        self.start_ap = progress.start_ap
+        if progress.last_is_best:
             with self.output.file(self.run.model) as draft:
                 self._draft_model(model, draft)
         elif not self.run.model.exists():
@@ -108,15 +116,18 @@ class RunWriter:
         self.is_resumable = True
 
     def save_epoch(self, model: YOLOv3, progress: Progress) -> None:
-        run = self.run
-        with self.output.files([*run.settings, *run.results]) as stage:
+        run, start = self.run, None if progress.best else self._unsaved_start
+        # A checkpoint can remake its own epoch's model, but not the start, so that goes before it.
+        with self.output.files([*run.settings, *[run.model] * bool(start), *run.results]) as stage:
             save_checkpoint(stage / run.checkpoint.name, model, progress)
-            if is_best(progress.history):
+            if progress.last_is_best:
                 self._draft_model(model, stage / run.model.name)
+            elif start:
+                start.save(stage / run.model.name)
             if self._unwritten:
                 self._draft_settings(self._unwritten, stage)
                 self.output.remove([*self._old_events, *(p for p in run.results if p != run.model)])
-        self._unwritten, self.is_resumable = None, True
+        self._unwritten, self._unsaved_start, self.is_resumable = None, None, True
         self.save_log(progress.history)
 
     def save_log(self, history: History) -> None:
@@ -177,8 +188,3 @@ def writing_run(
             raise
         finally:
             writer.adopt_events()
-
-
-def is_best(history: History) -> bool:
-    """Whether the last epoch is the best so far."""
-    return history[-1]["val_ap"] >= max(row["val_ap"] for row in history)

@@ -1,12 +1,15 @@
 """`train`: from labelled photos to a run folder."""
 
 import logging
+import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import keras
+import msgspec
+import tensorflow as tf
 
 from keras_yolov3.acceleration.hardware import require_tensorflow
 from keras_yolov3.architecture.official import ARCHITECTURES
@@ -22,21 +25,20 @@ from keras_yolov3.files.text import Location
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
+from keras_yolov3.training.baseline import Baseline, baseline_of, knows_a_class
 from keras_yolov3.training.checkpoint import Checkpoint
 from keras_yolov3.training.defaults import settled
 from keras_yolov3.training.devices import choose_strategy, fastest_precision, is_chief
 from keras_yolov3.training.fingerprint import Fingerprint, differences, fingerprint
 from keras_yolov3.training.fitting import fit
-from keras_yolov3.training.initial_model import initial_model, recipe_of
-from keras_yolov3.training.recipe import Recipe
+from keras_yolov3.training.initial_model import initial_model
+from keras_yolov3.training.recipe import Recipe, SettledRecipe
 from keras_yolov3.training.report import report_page
 from keras_yolov3.training.resume import requested
 from keras_yolov3.training.run_folder import RunFolder, RunWriter, writing_run
+from keras_yolov3.training.start import default_model, is_from_scratch, recipe_of, start_of
 
 log = logging.getLogger(__name__)
-
-
-_FEW_PHOTOS = 2000
 
 
 def train(
@@ -57,6 +59,7 @@ def train(
     Args:
         model: An architecture's name, a `.cfg`, a preset, a file to fine-tune, or a `YOLOv3`. That
             is copied, with its size, its anchors and what is frozen, and is itself left as it is.
+            The default is a COCO preset that suits the machine.
         callbacks: Your own. Their logs have `val_ap` and `val_ap50`.
         config: A recipe, or its YAML file.
         resume: Carry on from the last finished epoch in `out`, with that run's recipe and data.
@@ -65,7 +68,8 @@ def train(
             `config`. Those of `load_dataset`, such as `images` and `rename`, go to it.
 
     Returns:
-        The model of the best epoch. Its metrics on `val` are printed.
+        The model of the best epoch, or the starting one if that is better. Its metrics on `val`
+        are printed.
 
     Raises:
         InputError: If `out` is taken, the data cannot be trained on, or the loss diverges.
@@ -74,6 +78,7 @@ def train(
         >>> start = yolo.load_model("run/model.keras")
         >>> best = yolo.train("photos", "again", model=start, epochs=1)
     """
+    begun = time.monotonic()
     require_tensorflow("train")
     if resume and overwrite:
         raise InputError("A run is either resumed or overwritten, but both were asked for.")
@@ -92,25 +97,48 @@ def train(
         outline = fingerprint(dataset)
         checkpoint = _checkpoint(run, dataset, outline) if resume else None
         precision = recipe.precision or fastest_precision()
-        recipe = recipe.changed(precision=precision)
+        recipe = recipe.changed(precision=precision, model=recipe.model or default_model(recipe))
         keras.utils.set_random_seed(recipe.seed)
-        with strategy.scope():
-            model, knows_classes = (
-                (checkpoint.model(precision), True)
-                if checkpoint
-                else initial_model(recipe, dataset["train"], given)
-            )
-        recipe = settled(recipe, model, dataset, strategy, knows_classes)
+        if checkpoint:
+            with strategy.scope():
+                model, baseline = checkpoint.model(precision), None
+        else:
+            model, baseline = _begin(recipe, dataset, given, strategy)
+        start_ap50 = baseline.metrics.ap50 if baseline else 0.0
+        recipe = settled(recipe, model, dataset["train"], strategy, start_ap50)
+        if writer and baseline:
+            writer.beat(baseline)
         if writer and checkpoint:
             log.info("Resuming after epoch %d.", len(checkpoint.history))
-            writer.resume(model, checkpoint.history)
+            writer.resume(model, checkpoint)
         elif writer and not resume:
-            _suggest_faster(recipe, len(dataset["train"]))
             writer.start(recipe)
         finished = bool(checkpoint and checkpoint.finished)
         if not finished:
-            fit(model, dataset, outline, recipe, writer, strategy, checkpoint, callbacks)
+            timed = _less_overhead(recipe, time.monotonic() - begun)
+            fit(model, dataset, outline, timed, writer, strategy, checkpoint, callbacks)
         return _deliver(writer, dataset["val"], recipe, finished) if writer else model
+
+
+def _begin(
+    recipe: Recipe, data: Dataset, given: YOLOv3 | None, strategy: tf.distribute.Strategy
+) -> tuple[YOLOv3, Baseline | None]:
+    """The model to train, and the one to beat if the start knows any of the classes."""
+    start = start_of(recipe, given)
+    with strategy.scope():
+        model = initial_model(recipe, data["train"], start, given)
+    source = None if is_from_scratch(recipe) or recipe.weights else start.source
+    if source and knows_a_class(source, data["val"]):
+        return model, baseline_of(source, recipe, model.size, data["val"])
+    return model, None
+
+
+def _less_overhead(recipe: SettledRecipe, seconds: float) -> SettledRecipe:
+    """Take the start-up out of `minutes`, and as much again for the report and the export."""
+    if not recipe.minutes:
+        return recipe
+    left = max(recipe.minutes - 2 * seconds / 60, recipe.minutes / 2)
+    return msgspec.structs.replace(recipe, minutes=left)
 
 
 def _files_read(recipe: Recipe, config: Recipe | Location | None) -> list[Location | None]:
@@ -145,12 +173,14 @@ def _checkpoint(run: RunFolder, dataset: Dataset, outline: Fingerprint) -> Check
 def _deliver(writer: RunWriter, val: Split, recipe: Recipe, was_finished: bool) -> YOLOv3:
     """Report on the best model, and export it, unless the user may have exported it their way."""
     run = writer.run
-    best, history = load_model(run.model), Checkpoint.read(run.checkpoint).history
-    writer.save_log(history)
+    best, progress = load_model(run.model), Checkpoint.read(run.checkpoint)
+    writer.save_log(progress.history)
+    if not progress.best:
+        log.warning("No epoch beat the starting model on val, so that is the one that is kept.")
     split, detections = detect_split(Detector(best, KEEP_SCORE), val.relabelled(best.class_names))
     metrics = coco_metrics(split, detections, best.spec.max_detections)
     page = report_page(
-        run.path.resolve().name, split, detections, metrics, history, recipe.to_yaml()
+        run.path.resolve().name, split, detections, metrics, progress, recipe.to_yaml()
     )
     with writer.output.file(run.report) as draft:
         draft.write_text(page, "utf-8", errors="replace")
@@ -158,17 +188,3 @@ def _deliver(writer: RunWriter, val: Split, recipe: Recipe, was_finished: bool) 
     if not (was_finished and run.tflite.exists()):
         export(best, run.tflite, probes=val, overwrite=True)
     return best
-
-
-def _suggest_faster(recipe: Recipe, photos: int) -> None:
-    if (
-        recipe.model in ARCHITECTURES
-        and recipe.width == 1
-        and not recipe.weights
-        and photos < _FEW_PHOTOS
-    ):
-        log.info(
-            "From scratch on %d photos, --model yolov3 --width 0.25 is several times faster, and "
-            "fine-tuning with --model yolov3-tiny-coco needs fewer epochs.",
-            photos,
-        )

@@ -13,6 +13,7 @@ from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.darknet.presets import PRESETS
 from keras_yolov3.darknet.weights import read_weights, write_weights
 from keras_yolov3.training.initial_model import initial_model
+from keras_yolov3.training.start import start_of
 from tests.support import assert_same, rows, small_model
 from tools.networks import enliven
 
@@ -137,11 +138,15 @@ def test_a_partial_file_fills_the_first_layers(tmp_path, photos, shapes):
     )
     (part := tmp_path / "tiny.conv.15").write_bytes(whole.read_bytes()[:length])
     recipe = yolo.Recipe(model="yolov3-tiny", width=0.125, weights=str(part))
-    model = initial_model(recipe, yolo.load_dataset(shapes)["train"], None)[0]
+    model = started(recipe, shapes)
     for index, block in model.blocks().items():
         assert np.array_equal(block.kernel, source.blocks()[index].kernel) == (index < 15)
     with pytest.raises(yolo.InputError, match="another network or width"):
         read_weights(part, small_model(width=0.25))
+
+
+def started(recipe, data):
+    return initial_model(recipe, yolo.load_dataset(data)["train"], start_of(recipe, None), None)
 
 
 def test_official_tiny_needs_no_cfg_and_gets_the_masks_it_was_trained_with(
@@ -160,11 +165,7 @@ def test_official_tiny_needs_no_cfg_and_gets_the_masks_it_was_trained_with(
         assert (model.class_names[16], model.spec.resize) == ("dog", "letterbox")
     for start in "yolov3-tiny", str(darknet / "cfg" / "yolov3-tiny.cfg"):
         recipe = yolo.Recipe(model=start, weights=str(path))
-        assert initial_model(recipe, yolo.load_dataset(shapes)["train"], None)[0].spec.masks[1] == (
-            1,
-            2,
-            3,
-        )
+        assert started(recipe, shapes).spec.masks[1] == (1, 2, 3)
 
 
 def test_relu6_and_squeeze_excite_train_and_ship_at_the_networks_own_stride(shapes, tmp_path):

@@ -52,7 +52,7 @@ def test_the_paper_loss_worked_out_on_paper():
 
 def test_the_default_loss_worked_out_on_paper():
     giou = 384 / 1152 - (1280 - 1152) / 1280
-    expected = 5 * (1 - giou) + 4 * LN2 + 0.5 * 2 * LN2
+    expected = 5 * (1 - giou) + 4 * LN2 + 0.5 * (1 + 4 * 0.5) * 2 * LN2
     assert on_paper(YOLOLoss(), Assignment()) == pytest.approx(expected)
 
 
@@ -92,6 +92,17 @@ def test_a_rare_class_weighs_more(balance, rare_weight):
     heads, labels = [Head(32, ((32, 32),))], [[0, 0, 0, 0, 1]]
     loss_of(layer, Assignment(), outputs, boxes, labels, heads, (32, 160), 2)
     assert float(layer.metrics[0].result()) == pytest.approx(5 * rare_weight * 0.5 / 5, rel=1e-5)
+
+
+@pytest.mark.parametrize(("logit", "weight"), [(-9, 2.5), (0, 1.5), (math.log(3), 1), (9, 0.5)])
+def test_classes_weigh_more_while_they_are_confused(logit, weight):
+    """The right class has that logit, and the wrong one zero."""
+    outputs, layer = [np.zeros((1, 1, 1, 1, 7), np.float32)], YOLOLoss()
+    outputs[0][..., 6] = logit
+    boxes, heads = np.float32([[[0, 0, 32, 32]]]), [Head(32, ((32, 32),))]
+    loss_of(layer, Assignment(), outputs, boxes, [[1]], heads, (32, 32), 2)
+    cost = LN2 + np.logaddexp(0, -logit)
+    assert float(layer.metrics[2].result()) == pytest.approx(weight * cost, rel=1e-3)
 
 
 def test_a_batch_costs_the_mean_of_its_images():

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,8 +7,8 @@ from hypothesis import strategies as st
 from keras_yolov3.pipeline.augmentation import Augmentation
 from keras_yolov3.pipeline.examples import Example
 
-OFF = {"flip": 0, "scale": 0, "shift": 0, "colour": 0, "mosaic": 0}
-ALL = {"flip": 0.5, "scale": 1, "shift": 0.3, "colour": 0.2, "mosaic": 0.5}
+OFF = {"flip": 0, "scale": 0, "shift": 0, "colour": 0, "mosaic": 0, "vertical_flip": 0}
+ALL = {"flip": 0.5, "scale": 1, "shift": 0.3, "colour": 0.2, "mosaic": 0.5, "vertical_flip": 0.5}
 
 
 def marked(rng):
@@ -45,3 +46,26 @@ def test_a_mirror_is_exact():
     (found,) = Augmentation(**OFF | {"flip": 1})([example], (32, 64), np.random.default_rng(0))
     np.testing.assert_array_equal(found.pixels, pixels[:, ::-1])
     assert found.boxes.tolist() == [[44, 5, 60, 30]]
+
+
+@given(seed=st.integers(0, 2**31))
+def test_a_turned_ellipse_keeps_a_tight_box(seed):
+    pixels = cv2.ellipse(np.zeros((96, 128, 3), np.uint8), ((70, 44), (50, 20), 0), (200, 0, 0), -1)
+    example = Example(pixels, np.float32([[45, 34, 96, 55]]), np.int32([0]))
+    turn = Augmentation(vertical_flip=0.5, rotate=180, shift=0.05)
+    (found,) = turn([example], (96, 128), np.random.default_rng(seed))
+    ys, xs = np.nonzero(found.pixels[..., 0].astype(int) - found.pixels[..., 1] > 70)
+    bounds = [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]
+    np.testing.assert_allclose(found.boxes[0], bounds, atol=1.6)
+
+
+@pytest.mark.parametrize(("focus", "least", "most"), [(0, 0, 10), (1, 100, 100)])
+def test_a_crop_is_put_over_an_object(focus, least, most):
+    pixels = np.zeros((600, 800, 3), np.uint8)
+    pixels[400:410, 200:210] = 255
+    example = Example(pixels, np.float32([[200, 400, 210, 410]]), np.int32([0]))
+    crops = Augmentation(colour=0)([example] * 100, (64, 64), np.random.default_rng(0), focus)
+    assert least <= sum(len(crop.labels) for crop in crops) <= most
+    for crop in crops:
+        for x, y in crop.boxes.reshape(-1, 2, 2).mean(axis=1).astype(int):
+            assert crop.pixels[y, x].min() > 200

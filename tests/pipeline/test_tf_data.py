@@ -144,3 +144,12 @@ def test_the_cache_keeps_to_its_budget(data):
     for plan in batches.next_pass():
         batches.load(*plan)
     assert len(batches._cache) == 0.2 * 2**20 // (96 * 128 * 3)
+
+
+def test_an_epoch_of_crops_has_every_photo_and_their_area(shapes):
+    split = yolo.load_dataset(shapes)["train"]
+    batches = Batches(split, (96, 128), "letterbox", 4, Augmentation(), crop=64)
+    plans = list(batches.next_pass())
+    order = np.concatenate([indices for indices, _ in plans])
+    assert (len(order), {*order}) == (3 * len(split), {*range(len(split))})
+    assert batches.load(*plans[0])[0].shape == (4, 64, 64, 3)

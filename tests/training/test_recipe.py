@@ -1,14 +1,11 @@
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import keras_yolov3 as yolo
-from keras_yolov3.training.defaults import settled
 from keras_yolov3.training.optimizers import make_optimizer
 from tests.support import small_model
 
@@ -149,33 +146,16 @@ def test_only_kernels_decay_and_only_outputs_are_boosted():
         np.testing.assert_allclose(variable.numpy(), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("photos", "given", "expected"),
-    [
-        (200, {"epochs": 3}, (4, 10, 0, 0.05, 5)),
-        (200, {"epochs": 20}, (4, 1, 0, 0.05, 5)),
-        (200, {"epochs": 20, "model": "old.keras"}, (8, 1, 0, 0.05, 5)),
-        (200, {"epochs": 80}, (8, 1, 1, 0.25, 10)),
-        (200, {"epochs": 80, "weight_decay": 0, "loss": {"box_weight": 2}}, (8, 1, 1, 0, 2)),
-        (200, {"epochs": 80, "model": "old.keras"}, (8, 1, 1, 0.05, 5)),
-        (100_000, {}, (8, 1, 1, 0.05, 5)),
-    ],
-)
-def test_defaults_follow_the_length_of_the_run(shapes, photos, given, expected):
-    data = yolo.load_dataset(shapes)
-    train = replace(data["train"], samples=[data["train"][0]] * photos)
-    data = replace(data, splits={"train": train, "val": data["val"]})
-    model = small_model(data.class_names)
-    recipe = settled(yolo.Recipe(**given), model, data, tf.distribute.get_strategy())
-    found = recipe.batch_size, recipe.output_boost, recipe.augmentation.mosaic, recipe.weight_decay
-    assert (*found, recipe.loss["box_weight"]) == expected
+def test_class_channels_have_a_boost_of_their_own():
+    model = small_model()
+    bias = model.blocks()[15].bias
+    before = bias.numpy()
+    make_optimizer(model, "adamw", 0.0, 2, class_boost=10).apply([keras.ops.ones(24)], [bias])
+    np.testing.assert_allclose(before - bias, ([2e-3] * 5 + [1e-2] * 3) * 3, atol=1e-5)
 
 
-@pytest.mark.parametrize(("trained", "lr", "boost"), [(True, 1e-4, 1), (False, 1e-3, 10)])
-def test_a_model_that_already_finds_the_objects_is_tuned_gently(run, shapes, trained, lr, boost):
-    data = yolo.load_dataset(shapes)
-    model = yolo.load_model(run) if trained else small_model(data.class_names)
-    recipe, strategy = yolo.Recipe(model="old.keras", epochs=1), tf.distribute.get_strategy()
-    default = settled(recipe, model, data, strategy)
-    assert (default.lr, default.output_boost) == (lr, boost)
-    assert settled(recipe.changed(lr=lr), model, data, strategy) == default
+def test_a_recipe_of_an_earlier_version_means_what_it_did(tmp_path):
+    (tmp_path / "r.yaml").write_text("format_version: 1\nloss: {box_weight: 2}")
+    old = yolo.Recipe.from_file(tmp_path / "r.yaml")
+    assert (old.model, old.crop, old.frozen_layers, old.class_boost) == ("yolov3", 0, 0, 1)
+    assert old.loss == {"box_weight": 2, "confusion_weight": 0}

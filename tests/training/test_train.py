@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import keras
 import numpy as np
 import pytest
 
 import keras_yolov3 as yolo
+from keras_yolov3.training import train
 from keras_yolov3.training.checkpoint import Checkpoint
 from tests.support import small_model
 
@@ -108,7 +110,9 @@ def test_minutes_hold_the_whole_schedule(shapes, tmp_path, monkeypatch):
         return float(schedule.model.optimizer.iterations)  # a second a step
 
     monkeypatch.setattr(yolo.Schedule, "elapsed", clock)
-    yolo.train(shapes, tmp_path, **SMALL, minutes=0.5, batch_size=4)
+    moments = iter([0, 15])  # of start-up, which is taken off twice
+    monkeypatch.setattr(train, "time", SimpleNamespace(monotonic=lambda: next(moments)))
+    yolo.train(shapes, tmp_path, **SMALL, minutes=1, batch_size=4)
     assert [row["seconds"] for row in log(tmp_path)] == [12, 24, 31]
     assert log(tmp_path)[-1]["learning_rate"] == pytest.approx(0.02 * 2e-3)
 
