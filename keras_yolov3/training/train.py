@@ -40,6 +40,9 @@ from keras_yolov3.training.start import default_model, is_from_scratch, recipe_o
 
 log = logging.getLogger(__name__)
 
+_DELIVERY_SECONDS = 30
+"""At most. A longer start-up was spent on downloading or on checking photos."""
+
 
 def train(
     data: Data,
@@ -134,10 +137,10 @@ def _begin(
 
 
 def _less_overhead(recipe: SettledRecipe, seconds: float) -> SettledRecipe:
-    """Take the start-up out of `minutes`, and as much again for the report and the export."""
+    """Take the start-up out of `minutes`, and a like time for the report and the export."""
     if not recipe.minutes:
         return recipe
-    left = max(recipe.minutes - 2 * seconds / 60, recipe.minutes / 2)
+    left = max(recipe.minutes - (seconds + min(seconds, _DELIVERY_SECONDS)) / 60, recipe.minutes / 2)
     return msgspec.structs.replace(recipe, minutes=left)
 
 
