@@ -39,6 +39,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+@_collector_paused()
 def load_dataset(
     path: Data,
     *,
@@ -80,13 +81,12 @@ def load_dataset(
         check_choice("data format", data_format, READERS)
     if wrong_size is not None:
         check_choice("wrong_size", wrong_size, get_args(WrongSize))
-    with _collector_paused():
-        parts = [
-            part
-            if isinstance(part, Dataset)
-            else Reading(_source(part, images, data_format, class_list), data_format, wrong_size)
-            for part in _each(path)
-        ]
+    parts = [
+        part
+        if isinstance(part, Dataset)
+        else Reading(_source(part, images, data_format, class_list), data_format, wrong_size)
+        for part in _each(path)
+    ]
     if all(isinstance(part, Dataset) for part in parts):
         options = {"class_list": class_list, "wrong_size": wrong_size}
         refuse("the dataset is loaded already", images=images, data_format=data_format, **options)

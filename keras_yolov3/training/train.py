@@ -140,7 +140,9 @@ def _less_overhead(recipe: SettledRecipe, seconds: float) -> SettledRecipe:
     """Take the start-up out of `minutes`, and a like time for the report and the export."""
     if not recipe.minutes:
         return recipe
-    left = max(recipe.minutes - (seconds + min(seconds, _DELIVERY_SECONDS)) / 60, recipe.minutes / 2)
+    left = max(
+        recipe.minutes - (seconds + min(seconds, _DELIVERY_SECONDS)) / 60, recipe.minutes / 2
+    )
     return msgspec.structs.replace(recipe, minutes=left)
 
 
