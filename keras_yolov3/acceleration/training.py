@@ -1,37 +1,32 @@
 """A pass that gives some of a model's blocks a faster way to train on a CPU."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
+from typing import Any
 
 import keras
-from keras import ops
 
 from keras_yolov3.acceleration.hardware import cpu_only
 from keras_yolov3.geometry.boxes import Tensor
-from keras_yolov3.model.blocks import ConvBlock, convolve
 
 
-def speed_up_training(blocks: Iterable[ConvBlock]) -> None:
+def speed_up_training(blocks: Iterable[Any]) -> None:
     """Fold frozen blocks, and give wide 3×3 ones Winograd's method. Exports are unaffected."""
     if keras.backend.backend() != "tensorflow" or not cpu_only():
         return
     from keras_yolov3.acceleration import winograd
 
     for block in blocks:
-        is_wide = block.compute_dtype == "float32" and winograd.suits(
-            block.conv, block.kernel.shape[2]
-        )
-        block.affine_in_training = partial(_affine, _by_winograd if is_wide else convolve)
+        block.when_frozen = _folded
+        if block.compute_dtype == "float32" and winograd.suits(block.conv, block.kernel.shape[2]):
+            block.convolve_in_training = _by_winograd
 
 
-def _affine(convolve: Callable, block: ConvBlock, x: Tensor, training: bool) -> Tensor:
-    if block.trainable_weights:
-        return block.affine(x, training, convolve)
+def _folded(block: Any, x: Tensor) -> Tensor:
+    """A block up to its activation, in the form that oneDNN runs with it as one op."""
     import tensorflow as tf
 
-    # oneDNN then runs the whole block, with its activation, as one op.
-    kernel, bias = (ops.cast(weight, x.dtype) for weight in block.folded())
-    return tf.nn.bias_add(convolve(x, kernel, block.conv), bias)
+    kernel, bias = (tf.cast(weight, x.dtype) for weight in block.folded())
+    return tf.nn.bias_add(block.convolve_in_training(x, kernel, block.conv), bias)
 
 
 def _by_winograd(x: Tensor, kernel: Tensor, _: object) -> Tensor:

@@ -78,8 +78,9 @@ class ConvBlock(keras.layers.Layer):
     def __init__(self, conv: Conv | dict, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.conv = msgspec.convert(conv, Conv)
-        self.affine_in_training: Callable[..., Tensor] = ConvBlock.affine
-        """`acceleration.training` may put a faster way to the same result here."""
+        self.convolve_in_training = convolve
+        self.when_frozen: Callable[[ConvBlock, Tensor], Tensor] | None = None
+        """`acceleration.training` may put faster ways to the same results in these two."""
 
     def build(self, shape: tuple[int, ...]) -> None:
         conv = self.conv
@@ -100,13 +101,12 @@ class ConvBlock(keras.layers.Layer):
             self.bias = self.add_weight((conv.filters,), "zeros", name="bias")
 
     def call(self, x: Tensor, training: bool | None = None) -> Tensor:
-        x = (self.affine_in_training if training else ConvBlock.affine)(self, x, training)
+        if training and self.when_frozen and not self.trainable_weights:
+            x = self.when_frozen(self, x)
+        else:
+            x = (self.convolve_in_training if training else convolve)(x, self.kernel, self.conv)
+            x = self.norm(x, training=training) if self.conv.batch_norm else x + self.bias
         return ACTIVATIONS[self.conv.activation](x)
-
-    def affine(self, x: Tensor, training: bool | None, convolve: Callable = convolve) -> Tensor:
-        """All but the activation."""
-        x = convolve(x, self.kernel, self.conv)
-        return self.norm(x, training=training) if self.conv.batch_norm else x + self.bias
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"conv": msgspec.to_builtins(self.conv)}

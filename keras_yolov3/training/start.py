@@ -10,7 +10,7 @@ from keras_yolov3.architecture.plan import Plan
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.darknet.presets import PRESETS, fetch, recognise
 from keras_yolov3.errors import InputError, check_choice, refuse
-from keras_yolov3.geometry.resize import ResizeMode
+from keras_yolov3.geometry.resize import ResizeMode, parse_size
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.recipe import Recipe
@@ -50,6 +50,7 @@ def default_model(recipe: Recipe) -> str:
     """The best start that this machine can train and can get."""
     if recipe.width or recipe.weights or recipe.cfg or recipe.names:
         return "yolov3"
+    parse_size(recipe.size or LONG_SIDE)  # a slip should not cost a download
     for name, reason in [_LIGHT] if cpu_only() else [_FULL, _LIGHT]:
         try:
             fetch(PRESETS[name])

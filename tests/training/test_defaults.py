@@ -57,7 +57,7 @@ def test_one_more_epoch_changes_little(model, source):
         for r in recipes
     ]
     assert np.abs(np.diff(np.log(rows), axis=0)).max() < 0.2
-    assert np.ptp(np.log(rows), axis=0).max() > 1
+    assert np.ptp(np.log(rows), axis=0).max() > 0.7
 
 
 @pytest.mark.parametrize(

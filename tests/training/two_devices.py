@@ -45,6 +45,7 @@ with two.scope():
             lr=1e9,
             optimizer="sgd",
             output_boost=1,
+            class_boost=1,
         )
     except yolo.InputError as error:
         print(error, file=sys.stderr)
