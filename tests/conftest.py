@@ -17,7 +17,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Commands in other processes then use the same kernels as this one, and so repeat its runs.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(uses_onednn())))
 
-os.environ["HTTPS_PROXY"] = os.environ["https_proxy"] = "http://127.0.0.1:9"  # so none downloads
+# So that no test downloads a preset. In capitals, because gRPC heeds the other spelling.
+os.environ["HTTPS_PROXY"] = "http://127.0.0.1:9"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
