@@ -61,8 +61,8 @@ def load_model(
             )
         else:
             raise InputError(
-                f"{path} is not a .keras or .weights file. Exported .tflite files and SavedModel "
-                "folders can be run and evaluated, but not trained or exported again."
+                f"{path} is not a .keras or .weights file. Exports to TFLite, ONNX and SavedModel "
+                "can be run and evaluated, but not trained or exported again."
             )
     elif not hasattr(model, "plan"):
         raise InputError(f"Expected a YOLOv3 model or a path, got {type(model).__name__}.")

@@ -58,7 +58,7 @@ def peer(need, request):
 
     def run(name, script, *args):
         python = need(peers.find(name), f"`python -m tools.peers {name}`")
-        alone = request.getfixturevalue("offline") if name == "mediapipe" else []
+        alone = request.getfixturevalue("offline") if name in ("mediapipe", "openvino") else []
         command = [*alone, python, "-I", script, *args]
         done = subprocess.run(command, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0, done.stderr[-3000:]

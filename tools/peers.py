@@ -17,16 +17,17 @@ HOME = Path(os.environ.get("KERAS_YOLOV3_PEERS") or ROOT / ".peers").resolve()
 OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 """Put before a command that would call an outside host. It leaves only loopback."""
 
+_WITHOUT_TENSORFLOW = [
+    ["ai-edge-litert", "filelock", "google-crc32c", "hotcoco", "lxml", "msgspec"],
+    ["opencv-python-headless", "pillow", "pillow-heif", "protobuf", "pyyaml"],
+    ["simplejpeg", "tqdm"],
+]
 INSTALLS: dict[str, list[list[str]]] = {
     "litert": [["ai-edge-litert", "numpy"]],
-    "device": [
-        ["ai-edge-litert", "filelock", "google-crc32c", "hotcoco", "lxml", "msgspec"],
-        ["opencv-python-headless", "pillow", "pillow-heif", "protobuf", "pyyaml"],
-        ["simplejpeg", "tqdm"],
-    ],
+    "device": _WITHOUT_TENSORFLOW,
     "mediapipe": [["mediapipe"]],
     "serving": [["tensorflow-cpu==2.20.*"], ["--no-deps", "tensorflow-serving-api==2.20.*"]],
-    "openvino": [["openvino", "nncf", "opencv-python-headless"]],
+    "openvino": [*_WITHOUT_TENSORFLOW, ["openvino", "nncf"]],
     "torch": [["torch", "torchvision", "ultralytics"]],
     "oldest": [["tensorflow==2.21.0", "keras==3.13.2", "-r", str(ROOT / "pyproject.toml")]],
     "gpu": [["ai-edge-litert", "numpy"]],

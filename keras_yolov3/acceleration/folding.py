@@ -13,7 +13,7 @@ from keras_yolov3.architecture.plan import Plan
 from keras_yolov3.geometry.boxes import Tensor
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.model.blocks import ACTIVATIONS, convolve
-from keras_yolov3.model.wiring import LUMA, wire
+from keras_yolov3.model.wiring import LUMA, Tap, untapped, wire
 from keras_yolov3.model.yolov3 import YOLOv3
 
 Folded = dict[int, tuple[Tensor, Tensor]]
@@ -75,13 +75,12 @@ def as_products(plan: Plan, weights: Folded, size: Size) -> Folded:
     return changed
 
 
-def run_folded(plan: Plan, weights: Folded, pixels: Tensor) -> list[Tensor]:
+def run_folded(plan: Plan, weights: Folded, pixels: Tensor, tap: Tap = untapped) -> list[Tensor]:
     def block(index: int, x: Tensor) -> Tensor:
         return ACTIVATIONS[plan.convs[index].activation](affine(plan, index, *weights[index], x))
 
-    return wire(
-        plan, ops.cast(pixels, "float32"), {index: partial(block, index) for index in weights}
-    )
+    blocks = {index: partial(block, index) for index in weights}
+    return wire(plan, ops.cast(pixels, "float32"), blocks, tap)
 
 
 def affine(plan: Plan, index: int, kernel: Tensor, bias: Tensor, x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Write a model for TF Serving, TFLite or Darknet, and check the result."""
+"""Write a model for TF Serving, TFLite, ONNX or Darknet, and check the result."""
 
 import argparse
 
@@ -14,10 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--format",
         choices=list(FORMATS),
-        help="needed unless --out is a .tflite",
+        help="needed unless --out is a .tflite or .onnx",
     )
-    add("--out", metavar="PATH", required=True, help="a .tflite file, or a folder for the others")
-    add("--quantize", choices=["float16", "dynamic", "int8"], help="for tflite; int8 needs --data")
+    add("--out", metavar="PATH", required=True, help="a .tflite or .onnx file, or else a folder")
+    add(
+        "--quantize",
+        choices=["float16", "dynamic", "int8"],
+        help="for tflite, or int8 for onnx; int8 needs --data",
+    )
     add(
         "--data",
         metavar="DATA",

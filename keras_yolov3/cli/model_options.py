@@ -8,7 +8,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model",
         metavar="MODEL",
-        help="a .keras, .tflite or .weights file, a SavedModel, or a preset such as yolov3-coco",
+        help="a .keras, .tflite, .onnx or .weights file, a SavedModel or a preset (yolov3-coco)",
     )
     add_darknet_options(parser)
     parser.add_argument("--size", metavar="S", help="HEIGHTxWIDTH, or one number for a square")

@@ -1,6 +1,6 @@
 """Every export is reloaded in its own runtime and compared with its source before it is kept."""
 
-import timeit
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.evaluate import evaluate
 from keras_yolov3.files.images import Photo, read_input
 from keras_yolov3.inference.detector import Detector
-from keras_yolov3.inference.engines.engine import Engine, RawDetections
+from keras_yolov3.inference.engines.engine import Engine, RawDetections, milliseconds
 from keras_yolov3.inference.engines.graphs import keras_engine
 from keras_yolov3.model import YOLOv3
 
@@ -36,6 +36,8 @@ class ExportReport:
     ap_before: float | None = None
     ap_after: float | None = None
     quantize: str | None = None
+    float_milliseconds: float | None = None
+    """For int8: what the same format takes in float32."""
 
     @property
     def ap_lost(self) -> float:
@@ -49,7 +51,8 @@ class ExportReport:
             fault = f"AP falls from {self.ap_before:.3f} to {self.ap_after:.3f}"
         else:
             return self
-        hint = " Try --quantize float16." if self.quantize in ("dynamic", "int8") else ""
+        rounded = self.quantize in ("dynamic", "int8") and self.path.suffix == ".tflite"
+        hint = " Try --quantize float16." if rounded else ""
         raise InputError(f"The export failed its check and was not kept: {fault}.{hint}")
 
     def __str__(self) -> str:
@@ -57,6 +60,12 @@ class ExportReport:
         lines.append(f"  {self.agreement}")
         if self.ap_before is not None:
             lines.append(f"  AP {self.ap_before:.4f} before, {self.ap_after:.4f} after")
+        if self.float_milliseconds and self.float_milliseconds < self.milliseconds:
+            lines.append(
+                f"  On this machine int8 is slower than float32: without --quantize, the "
+                f"{self.path.suffix} takes {self.float_milliseconds:.1f} ms. On x86 the fastest is "
+                "usually an int8 .onnx, with OpenVINO installed."
+            )
         return "\n".join(lines)
 
 
@@ -80,7 +89,13 @@ class Checker:
         with tf.device("CPU"):
             source = keras_engine(model, spec)
             self.expected = source(self.inputs)
-            self.ap_before = self._ap(source)
+            self.ap_before = self.ap(source) if scored else None
+
+    def unscored(self) -> "Checker":
+        """The same, without the time that AP takes."""
+        other = copy.copy(self)
+        other.scored = other.ap_before = None
+        return other
 
     def measure(
         self,
@@ -102,14 +117,13 @@ class Checker:
             if not alike.is_telling:
                 pair = model_heads(self.model, self.inputs), heads(self.inputs)
                 alike = replace(alike, logits=head_difference(*pair))
-            seconds = min(timeit.repeat(lambda: engine(self.inputs[:1]), number=1, repeat=3))
-            aps = self.ap_before, self._ap(engine)
+            taken = milliseconds(engine, self.inputs[0])
+            aps = self.ap_before, self.ap(engine) if self.scored else None
         size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
-        return ExportReport(path, size / 1e6, seconds * 1e3, alike, *aps, quantize)
+        return ExportReport(path, size / 1e6, taken, alike, *aps, quantize)
 
-    def _ap(self, engine: Engine) -> float | None:
-        if self.scored is None:
-            return None
+    def ap(self, engine: Engine) -> float:
+        assert self.scored, "there are labelled photos"
         return evaluate(Detector(engine, self.spec.score), self.scored).ap
 
 

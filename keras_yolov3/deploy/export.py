@@ -19,9 +19,8 @@ from keras_yolov3.errors import InputError, check_choice, refuse
 from keras_yolov3.evaluation.evaluate import shared_classes
 from keras_yolov3.files.output import Output
 from keras_yolov3.files.text import Location
-from keras_yolov3.formats import FORMATS, Format, format_by_suffix
+from keras_yolov3.formats import FORMATS, Format, format_by_suffix, is_export
 from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
-from keras_yolov3.inference.engines.litert import is_export
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.pipeline.elements import BoxFormat
@@ -57,11 +56,11 @@ def export(
     """Write a model, reload it in its runtime, and keep it only if it agrees with the source.
 
     Args:
-        out: The `.tflite` file; a SavedModel's base folder, which gets the next version; or the
-            folder for Darknet's files.
-        format: `savedmodel`, `tflite` or `darknet`. It may be left out for a `.tflite` file.
+        out: The `.tflite` or `.onnx` file; a SavedModel's base folder, which gets the next version;
+            or the folder for Darknet's files.
+        format: `savedmodel`, `tflite`, `onnx` or `darknet`. A file's suffix is enough.
         size, resize, score, iou, max_detections, multi_label: Override the model's own.
-        quantize: For TFLite. `int8` needs `data`.
+        quantize: For TFLite, or `int8` for ONNX. `int8` needs `data`.
         raw: For TFLite: stop at the heads. With `int8` the graph is then all integer.
         data: Its `train` split calibrates int8, and AP is measured on `val` before and after. One
             split, or the first 500 of your own elements, serves for both.

@@ -57,7 +57,7 @@ class Int8Network:
     def __call__(self, pixels: tf.Tensor) -> list[tf.Tensor]:
         pixels = tf.quantization.fake_quant_with_min_max_args(pixels, 0, 255)
         return self._run(
-            pixels, lambda site, x: self._rounded(site, x) if self._is_int8(site) else x
+            pixels, lambda site, x: self.rounded(site, x) if self._is_int8(site) else x
         )
 
     def spare_most_sensitive(self, share: float) -> int:
@@ -128,7 +128,7 @@ class Int8Network:
             return -_LOGIT_LIMIT, _LOGIT_LIMIT
         return low, high
 
-    def _rounded(self, site: Site, x: tf.Tensor) -> tf.Tensor:
+    def rounded(self, site: Site, x: tf.Tensor) -> tf.Tensor:
         if site[1] != "kernel":
             return tf.quantization.fake_quant_with_min_max_args(x, *self.ranges[site])
         peak = np.abs(self.weights[site[0]][0]).max(axis=(0, 1, 2)).clip(min=1e-8)
@@ -156,6 +156,6 @@ class Int8Network:
             for site, gradient in tape.gradient(
                 probe, tensors, unconnected_gradients="zero"
             ).items():
-                error = self._rounded(site, tensors[site]) - tensors[site]
+                error = self.rounded(site, tensors[site]) - tensors[site]
                 harm[site[0]] += float(tf.reduce_sum(tf.square(gradient * error)))
         return sorted(self.weights, key=lambda index: -harm[index])

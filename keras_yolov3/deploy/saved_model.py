@@ -19,12 +19,12 @@ from keras_yolov3.deploy.graph_images import frames, inner_size, read_inputs, to
 from keras_yolov3.deploy.job import Job
 from keras_yolov3.files.images import encode_photo
 from keras_yolov3.files.output import Output
+from keras_yolov3.formats import LABELS_FILE, SPEC_FILE
 from keras_yolov3.geometry.resize import FILL
-from keras_yolov3.inference.engines.engine import SPEC_FILE, RawDetections
+from keras_yolov3.inference.engines.engine import RawDetections, unpadded
 from keras_yolov3.inference.engines.graphs import (
     PIXELS_SIGNATURE,
     SavedModelEngine,
-    unpadded,
     versions,
 )
 from keras_yolov3.model import YOLOv3
@@ -48,7 +48,7 @@ def write(job: Job, output: Output, paths: list[Path]) -> ExportReport:
 
         def from_bytes(inputs: Sequence[np.ndarray]) -> list[RawDetections]:
             encoded = tf.constant([encode_photo(pixels, "PNG") for pixels in inputs])
-            return unpadded(engine.loaded.signatures["serving_default"](image_bytes=encoded))
+            return unpadded(**engine.loaded.signatures["serving_default"](image_bytes=encoded))
 
         def heads(inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
             return [head.numpy() for head in engine.loaded.network(np.stack(inputs))]
@@ -93,7 +93,7 @@ def write_saved_model(model: YOLOv3, spec: Spec, folder: Path) -> None:
     extra = folder / "assets.extra"
     extra.mkdir()
     (extra / SPEC_FILE).write_bytes(spec.to_json())
-    (extra / "labels.txt").write_bytes(label_lines(spec.class_names))
+    (extra / LABELS_FILE).write_bytes(label_lines(spec.class_names))
     with tf.io.TFRecordWriter(str(extra / "tf_serving_warmup_requests")) as warmup:
         for request in _warmup_requests(spec):
             warmup.write(request)

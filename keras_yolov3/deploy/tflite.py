@@ -1,6 +1,5 @@
 """The writer of `.tflite` files."""
 
-import logging
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -8,26 +7,17 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from keras_yolov3.acceleration.folding import Network, folded_arrays, run_folded
-from keras_yolov3.datasets.checks import sample_evenly
+from keras_yolov3.acceleration.folding import Network
 from keras_yolov3.deploy.checking import ExportReport
-from keras_yolov3.deploy.int8 import CALIBRATION_PHOTOS, Int8Network
 from keras_yolov3.deploy.job import Job
+from keras_yolov3.deploy.precisions import write_in_precision
 from keras_yolov3.deploy.tflite_graph import convert, head_name
 from keras_yolov3.deploy.tflite_metadata import write_tflite
-from keras_yolov3.files.images import read_input
 from keras_yolov3.files.output import Output
-from keras_yolov3.inference.engines.engine import RawDetections
-from keras_yolov3.inference.engines.graphs import unpadded
+from keras_yolov3.inference.engines.engine import RawDetections, unpadded
 from keras_yolov3.inference.engines.litert import LiteRTEngine
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.suppression import detect_batch
-
-log = logging.getLogger(__name__)
-
-_INT8_BUDGET = 0.01
-"""The AP that int8 may cost before its most sensitive layers are left in float."""
-_FLOAT_SHARES = (0.0, 0.1, 0.25, 0.5)
 
 
 def targets(out: Path) -> list[Path]:
@@ -36,10 +26,7 @@ def targets(out: Path) -> list[Path]:
 
 def write(job: Job, output: Output, paths: list[Path]) -> ExportReport:
     with output.file(paths[0]) as draft:
-        if job.quantize == "int8":
-            return _write_int8(job, draft).required()
-        network = partial(run_folded, job.model.plan, folded_arrays(job.model))
-        return _write(job, network, draft).required()
+        return write_in_precision(job, draft, _write)
 
 
 def _write(job: Job, network: Network, path: Path) -> ExportReport:
@@ -47,22 +34,6 @@ def _write(job: Job, network: Network, path: Path) -> ExportReport:
     write_tflite(converted, job.spec, path, job.raw)
     engine = _RawEngine(path, job.model) if job.raw else LiteRTEngine(path)
     return job.checker.measure(path, engine, partial(_read_heads, path), job.quantize)
-
-
-def _write_int8(job: Job, path: Path) -> ExportReport:
-    assert job.calibration, "`export` has refused int8 without data"
-    samples = sample_evenly(job.calibration, CALIBRATION_PHOTOS)
-    inputs = [read_input(sample.photo, job.spec.size, job.spec.resize)[0] for sample in samples]
-    network = Int8Network(job.model, inputs, job.raw)
-    for share in _FLOAT_SHARES[: 1 if job.raw else None]:
-        if share:
-            count = network.spare_most_sensitive(share)
-            log.info("Trying again with the %d most sensitive convolutions in float.", count)
-        report = _write(job, network, path)
-        if report.ap_lost <= _INT8_BUDGET:
-            break
-        log.info("int8 costs %.1f points of AP.", 100 * report.ap_lost)
-    return report
 
 
 def _read_heads(path: Path, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
@@ -97,4 +68,4 @@ class _RawEngine(LiteRTEngine):
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[RawDetections]:
         outputs = map(np.stack, zip(*map(self.outputs, inputs), strict=True))
         heads = list(map(_dequantized, outputs, self.interpreter.get_output_details()))
-        return unpadded(detect_batch(heads, self.heads, self.spec)._asdict())
+        return unpadded(*detect_batch(heads, self.heads, self.spec))

@@ -15,8 +15,8 @@ from ai_edge_litert.tools import flatbuffer_utils
 from keras_yolov3.architecture.class_names import label_lines
 from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.deploy.tflite_graph import head_name
-from keras_yolov3.inference.engines.engine import SPEC_FILE
-from keras_yolov3.inference.engines.litert import LABELS_FILE, OUTPUT_NAMES
+from keras_yolov3.formats import LABELS_FILE, SPEC_FILE
+from keras_yolov3.inference.engines.litert import OUTPUT_NAMES
 
 _FEATURE, _IMAGE, _BOUNDING_BOX = 1, 2, 3
 _RGB = _BOUNDARIES = _DESCRIPTIONS = 1

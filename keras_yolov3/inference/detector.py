@@ -20,7 +20,7 @@ from keras_yolov3.files.text import Location
 from keras_yolov3.geometry.overlap import survivors
 from keras_yolov3.geometry.resize import Placement, ResizeMode, Size
 from keras_yolov3.inference.detections import Detections
-from keras_yolov3.inference.engines.engine import Engine, RawDetections
+from keras_yolov3.inference.engines.engine import Engine, Precision, RawDetections
 from keras_yolov3.inference.engines.opening import open_engine
 from keras_yolov3.loading import model_path
 
@@ -36,7 +36,7 @@ class Detector:
     One that was made from a file can be pickled, and opens that file again.
 
     Args:
-        model: A `.keras`, `.tflite` or `.weights` file, a SavedModel folder, a preset, a
+        model: A `.keras`, `.tflite`, `.onnx` or `.weights` file, a SavedModel folder, a preset, a
             `YOLOv3` with the weights that it has now, or a `Detector` to share the network of.
         score: Detections must score over this. An export never goes below its own threshold.
         classes: Report only the classes with these names.
@@ -44,7 +44,9 @@ class Detector:
         multi_label: Likewise: whether an object may be reported under several classes.
         resize: Overrides `letterbox` or `stretch`.
         cfg, names: For Darknet weights, as in `load_model`.
-        threads: For a `.tflite` file. The default is all cores.
+        threads: For a `.tflite` or `.onnx` file. The default is all cores.
+        precision: For an `.onnx` file: `float32`, or `bfloat16` on a processor that has it. That is
+            the default for a file whose export measured that its AP holds.
 
     Raises:
         InputError: If the model or a photo cannot be read, or an export has fixed an option.
@@ -72,6 +74,7 @@ class Detector:
         cfg: Location | None = None,
         names: Location | None = None,
         threads: int | None = None,
+        precision: Precision | None = None,
     ) -> None:
         if isinstance(model, Detector):
             classes = model._classes if classes is None else classes
@@ -81,6 +84,7 @@ class Detector:
         # The engine keeps low scores too, so that it can serve `evaluate` or another threshold.
         options: dict = {"score": min(score, KEEP_SCORE), "size": size, "threads": threads}
         options |= {"iou": iou, "max_detections": max_detections, "multi_label": multi_label}
+        options |= {"precision": precision}
         options |= {"cfg": cfg and Path(cfg).absolute(), "names": names and Path(names).absolute()}
         self._reopen = None
         if isinstance(model, str | os.PathLike):

@@ -39,12 +39,7 @@ def detect_batch(
 
     def detect(image: list[tf.Tensor]) -> PaddedDetections:
         logits, *frame = image
-        # No score exceeds its objectness, so most rows can go before any class is looked at.
-        # One row always stays, for the padding to point at.
-        likely = (tf.sigmoid(logits[:, 4]) > spec.score) | (np.arange(len(table)) == 0)
-        rows = tf.where(likely)[:, 0]
-        boxes, scores = decode(tf.gather(logits, rows)[None], tf.gather(table, rows)[None])
-        return suppress(boxes, scores, spec, MAX_CANDIDATES, *frame)
+        return suppress(*decode_likely(logits, table, spec.score), spec, MAX_CANDIDATES, *frame)
 
     with tf.device("CPU"):  # a GPU would stop to hand over each size that depends on the data
         batch, table = flatten_heads(outputs, heads)
@@ -52,6 +47,17 @@ def detect_batch(
         return tf.map_fn(
             detect, [batch] if frames is None else [batch, frames], fn_output_signature=types
         )
+
+
+def decode_likely(
+    logits: tf.Tensor, table: np.ndarray, score: float
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """`decode` for those of one image's `[N, 5 + C]` logits that may score over `score`."""
+    # No score exceeds its objectness, so most rows can go before any class is looked at.
+    # One row always stays, for the padding to point at.
+    likely = (tf.sigmoid(logits[:, 4]) > score) | (np.arange(len(table)) == 0)
+    rows = tf.where(likely)[:, 0]
+    return decode(tf.gather(logits, rows)[None], tf.gather(table, rows)[None])
 
 
 def suppress(

@@ -23,16 +23,23 @@ from keras_yolov3.model.blocks import ACTIVATIONS
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 """How much of red, green and blue a greyscale network sees."""
 
+Tap = Callable[[int, Tensor], Tensor]
+"""From a layer's number and its output to what takes that output's place."""
+
+
+def untapped(_: int, x: Tensor) -> Tensor:
+    return x
+
 
 def wire(
     plan: Plan,
     x: Tensor,
     convs: Mapping[int, Callable[[Tensor], Tensor]],
-    tap: Callable[[int, Tensor], Tensor] = lambda _, x: x,
+    tap: Tap = untapped,
 ) -> list[Tensor]:
     """Run `x` through the plan, and return the heads' outputs in the plan's order.
 
-    `convs` has the function for each convolution's number. `tap` may replace any layer's output.
+    `convs` has the function for each convolution's number.
     """
     outputs: list[Tensor] = []
     for index, layer in enumerate(plan.layers):

@@ -16,7 +16,7 @@ from keras_yolov3 import __version__
 from keras_yolov3.errors import InputError
 from keras_yolov3.files.output import Output
 from keras_yolov3.files.text import Location, opens_with
-from keras_yolov3.inference.engines.litert import is_export
+from keras_yolov3.formats import is_export
 from keras_yolov3.loading import read_keras_config
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.baseline import Baseline

@@ -12,7 +12,7 @@ from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.datasets.sizing import is_multi_label
 from keras_yolov3.files.images import read_photo
 from keras_yolov3.geometry.overlap import pairwise_iou
-from keras_yolov3.inference.engines.graphs import unpadded
+from keras_yolov3.inference.engines.engine import unpadded
 from keras_yolov3.inference.tiling import detect_tiled
 from tests.support import sample, small_model
 
@@ -42,7 +42,7 @@ def test_nor_once_boxes_are_cut_back_to_a_narrow_photo(run, saved_model, photos)
     strips = [read_photo(photo)[top : top + 14] for photo in photos for top in (20, 50, 80)]
     assert repeats(yolo.Detector(run / "model.tflite", 0.005)(strips)) == 0
     loaded = tf.saved_model.load(str(saved_model))
-    served = unpadded(loaded.signatures["serving_pixels"](tf.constant(np.stack(strips))))
+    served = unpadded(**loaded.signatures["serving_pixels"](tf.constant(np.stack(strips))))
     assert repeats(SimpleNamespace(boxes=boxes) for boxes, _, _ in served) == 0
 
 

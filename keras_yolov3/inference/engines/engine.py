@@ -1,19 +1,22 @@
 """What `Detector` needs of a runtime."""
 
 import json
+import time
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.errors import InputError
+from keras_yolov3.formats import SPEC_FILE
 
 RawDetections = tuple[np.ndarray, np.ndarray, np.ndarray]
 """One image's `[n, 4]` boxes in input pixels, `[n]` scores and `[n]` labels, best first."""
 
-SPEC_FILE = "keras_yolov3.json"
-"""What the spec is called inside a `.tflite` file and a SavedModel's `assets.extra`."""
+PADDED_OUTPUTS = ("boxes", "scores", "labels", "num_detections")
+
+Precision = Literal["float32", "bfloat16"]
 
 
 @runtime_checkable
@@ -26,9 +29,26 @@ class Engine(Protocol):
         """Detect in uint8 RGB images of exactly the spec's size. Any thread may call this."""
 
 
-def read_spec(stored: bytes, source: object) -> Spec:
+def unpadded(
+    boxes: Any, scores: Any, labels: Any, num_detections: Any, **_: Any
+) -> list[RawDetections]:
+    """Each image's detections, from a graph's padded outputs for a batch."""
+    columns = map(np.asarray, (boxes, scores, labels, num_detections))
+    return [(b[:n], s[:n], c[:n]) for b, s, c, n in zip(*columns, strict=True)]
+
+
+def read_spec(stored: bytes | str, source: object) -> Spec:
     try:
         fields = json.loads(stored)
     except ValueError:
         raise InputError(f"{source} is damaged: its {SPEC_FILE} is not JSON.") from None
     return Spec.from_dict(fields, source)
+
+
+def milliseconds(engine: Engine, pixels: np.ndarray) -> float:
+    """The quickest of as many calls as fill a fifth of a second, and of at least three."""
+    marks = [time.perf_counter()]
+    while len(marks) < 4 or marks[-1] - marks[0] < 0.2:
+        engine([pixels])
+        marks.append(time.perf_counter())
+    return 1e3 * float(np.diff(marks).min())

@@ -7,7 +7,14 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from keras_yolov3.acceleration.folding import Folded, as_constants, as_products, fold, run_folded
+from keras_yolov3.acceleration.folding import (
+    Folded,
+    Network,
+    as_constants,
+    as_products,
+    fold,
+    run_folded,
+)
 from keras_yolov3.acceleration.hardware import (
     batch_of_one_is_slow,
     check_not_forked,
@@ -17,7 +24,9 @@ from keras_yolov3.acceleration.hardware import (
 )
 from keras_yolov3.architecture.spec import Spec
 from keras_yolov3.errors import InputError
-from keras_yolov3.inference.engines.engine import SPEC_FILE, RawDetections, read_spec
+from keras_yolov3.formats import SPEC_FILE
+from keras_yolov3.geometry.grid import Head
+from keras_yolov3.inference.engines.engine import RawDetections, read_spec, unpadded
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.suppression import detect_batch
 
@@ -34,15 +43,7 @@ class GraphEngine:
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[RawDetections]:
         check_not_forked()
-        return unpadded(self.function(tf.constant(np.stack(inputs))))
-
-
-def unpadded(outputs: Mapping[str, tf.Tensor]) -> list[RawDetections]:
-    columns = (outputs[name].numpy() for name in ("boxes", "scores", "labels", "num_detections"))
-    return [
-        (boxes[:n], scores[:n], labels[:n])
-        for boxes, scores, labels, n in zip(*columns, strict=True)
-    ]
+        return unpadded(**self.function(tf.constant(np.stack(inputs))))
 
 
 def keras_engine(model: YOLOv3, spec: Spec) -> GraphEngine:
@@ -50,9 +51,12 @@ def keras_engine(model: YOLOv3, spec: Spec) -> GraphEngine:
     weights = _folded(model, spec)
     if cpu_only() and uses_onednn():  # which lays out a constant once, and a tensor at every call
         weights = as_constants(weights)
+    return network_engine(partial(run_folded, model.plan, weights), model.heads, spec)
 
+
+def network_engine(network: Network, heads: Sequence[Head], spec: Spec) -> GraphEngine:
     def detect(pixels: tf.Tensor) -> dict[str, tf.Tensor]:
-        return detect_batch(run_folded(model.plan, weights, pixels), model.heads, spec)._asdict()
+        return detect_batch(network(pixels), heads, spec)._asdict()
 
     signature = tf.TensorSpec([None, *spec.size, 3], tf.uint8)
     return GraphEngine(tf.function(detect, autograph=False).get_concrete_function(signature), spec)

@@ -3,7 +3,6 @@
 import threading
 import zipfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,10 @@ from ai_edge_litert.interpreter import Interpreter
 
 from keras_yolov3.acceleration.hardware import cores
 from keras_yolov3.errors import InputError
+from keras_yolov3.formats import SPEC_FILE
 from keras_yolov3.geometry.resize import Size
-from keras_yolov3.inference.engines.engine import SPEC_FILE, RawDetections, read_spec
+from keras_yolov3.inference.engines.engine import RawDetections, read_spec
 
-LABELS_FILE = "labels.txt"
 OUTPUT_NAMES = ("location", "category", "score", "number of detections")
 
 
@@ -22,8 +21,6 @@ class LiteRTEngine:
     batch_size = 1
 
     def __init__(self, path: Path, threads: int | None = None, raw: bool = False) -> None:
-        if threads is not None and threads < 1:
-            raise InputError(f"Expected 1 or more threads, got {threads}.")
         try:
             with zipfile.ZipFile(path) as archive:
                 self.spec = read_spec(archive.read(SPEC_FILE), path)
@@ -49,15 +46,6 @@ class LiteRTEngine:
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[RawDetections]:
         return [to_rows(self.outputs(pixels), self.spec.size) for pixels in inputs]
-
-
-def is_export(path: Path) -> bool:
-    """Whether a file is a `.tflite` from this package, to which nothing was added."""
-    if path.suffix.lower() != ".tflite" or not zipfile.is_zipfile(path):
-        return False
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return set(archive.namelist()) == {LABELS_FILE, SPEC_FILE}
-    return False
 
 
 def to_rows(outputs: Sequence[np.ndarray], size: Size) -> RawDetections:

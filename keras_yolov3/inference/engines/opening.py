@@ -1,14 +1,14 @@
 """Chooses the runtime for a model. Only the one that is needed is imported."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from keras_yolov3.acceleration.hardware import check_not_forked
-from keras_yolov3.errors import InputError, refuse
+from keras_yolov3.errors import InputError, check_choice, refuse
 from keras_yolov3.files.text import Location
 from keras_yolov3.formats import exported_format
 from keras_yolov3.geometry.resize import Size, parse_size
-from keras_yolov3.inference.engines.engine import Engine
+from keras_yolov3.inference.engines.engine import Engine, Precision
 from keras_yolov3.loading import check_no_darknet_files, load_model, model_path
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ def open_engine(
     cfg: Location | None = None,
     names: Location | None = None,
     threads: int | None = None,
+    precision: Precision | None = None,
     size: int | str | Size | None = None,
     **settings: Any,
 ) -> Engine:
@@ -31,12 +32,20 @@ def open_engine(
     """
     path = model_path(model) if isinstance(model, str | os.PathLike) else None
     kind = exported_format(path) if path else None
-    if not (kind and kind.threads):
-        refuse("only a .tflite file has threads of its own", threads=threads)
+    options, taken = (
+        {"threads": threads, "precision": precision},
+        kind.engine_options if kind else (),
+    )
+    foreign = {name: value for name, value in options.items() if name not in taken}
+    refuse("threads are for a .tflite or .onnx file, and precision for an .onnx", **foreign)
+    if threads is not None and threads < 1:
+        raise InputError(f"Expected 1 or more threads, got {threads}.")
+    if precision:
+        check_choice("precision", precision, get_args(Precision))
     if isinstance(model, Engine):
         engine = model
     elif kind:
-        engine = kind.engine_class()(path, *[] if threads is None else [threads])
+        engine = kind.opener()(path, **{name: options[name] for name in taken})
     else:
         check_not_forked()
         loaded = load_model(path or model, cfg=cfg, names=names)
