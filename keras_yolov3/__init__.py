@@ -19,6 +19,7 @@ _HOMES = {
     "Schedule": "training.schedule",
     "YOLOLoss": "model.loss",
     "YOLOv3": "model.yolov3",
+    "compress": "compression.compress",
     "evaluate": "evaluation.evaluate",
     "export": "deploy.export",
     "fit_anchors": "datasets.anchors",
@@ -29,6 +30,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:  # the same names, for editors and type checkers
+    from keras_yolov3.compression.compress import compress as compress
     from keras_yolov3.datasets.anchors import fit_anchors as fit_anchors
     from keras_yolov3.datasets.dataset import Dataset as Dataset
     from keras_yolov3.datasets.load import load_dataset as load_dataset

@@ -6,8 +6,8 @@ import keras_yolov3
 ORDER = [
     *["errors", "progress", "acceleration.hardware", "geometry", "files", "architecture"],
     *["acceleration", "model", "acceleration.folding", "darknet", "formats", "loading", "datasets"],
-    *["pipeline", "inference", "inspection", "evaluation", "deploy", "training", "cli"],
-    *["__init__", "__main__"],
+    *["pipeline", "inference", "inspection", "evaluation", "deploy", "training"],
+    *["compression", "cli", "__init__", "__main__"],
 ]
 
 

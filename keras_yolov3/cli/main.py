@@ -9,11 +9,21 @@ from contextlib import contextmanager
 
 from keras_yolov3 import __version__
 from keras_yolov3.acceleration.hardware import prefer_onednn
-from keras_yolov3.cli import anchors, demo, detect, evaluate, export, inspect, records, train
+from keras_yolov3.cli import (
+    anchors,
+    compress,
+    demo,
+    detect,
+    evaluate,
+    export,
+    inspect,
+    records,
+    train,
+)
 from keras_yolov3.cli.console import console
 from keras_yolov3.errors import InputError, missing_package
 
-COMMANDS = demo, inspect, anchors, train, evaluate, detect, export, records
+COMMANDS = demo, inspect, anchors, train, compress, evaluate, detect, export, records
 
 
 def make_parser() -> argparse.ArgumentParser:

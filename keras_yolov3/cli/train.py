@@ -29,24 +29,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--freeze", metavar="EPOCHS", type=int, help="hold the backbone still at first (0)")
     add("--seed", metavar="N", type=int, help="the same seed gives the same run (0)")
     add_multi_label(parser, "as the data is labelled")
-    again = parser.add_mutually_exclusive_group()
-    again.add_argument("--resume", action="store_true", help="continue an interrupted run")
-    again.add_argument("--overwrite", action="store_true", help="replace an earlier run")
+    add_again(parser)
     add_darknet_options(parser)
     add_data_options(parser)
 
 
+def add_again(parser: argparse.ArgumentParser) -> None:
+    again = parser.add_mutually_exclusive_group()
+    again.add_argument("--resume", action="store_true", help="continue an interrupted run")
+    again.add_argument("--overwrite", action="store_true", help="replace an earlier run")
+
+
 def run(args: argparse.Namespace) -> None:
-    from keras_yolov3.training.run_folder import RunFolder
     from keras_yolov3.training.train import train
 
-    folder = RunFolder(args.out)
     options = picked(args, "config", "resume", "overwrite") | data_options(args)
     options |= picked(args, "model", "width", "weights", "cfg", "names", "resize", "size")
     options |= picked(
         args, "epochs", "minutes", "patience", "batch_size", "lr", "freeze", "seed", "multi_label"
     )
     train(args.data, args.out, **options)
+    print_results(args.out)
+
+
+def print_results(out: Path) -> None:
+    from keras_yolov3.training.run_folder import RunFolder
+
+    folder = RunFolder(out)
     for path in folder.model, folder.tflite, folder.report:
         if path.exists():
             print(path)

@@ -4,13 +4,12 @@ import numpy as np
 
 from keras_yolov3.architecture.spec import MAX_DETECTIONS, REPEAT_IOU
 from keras_yolov3.datasets.dataset import Split
+from keras_yolov3.geometry.anchors import equal_say
 from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.geometry.resize import STRIDE, Placement, ResizeMode, Size, fit_size, parse_size
 
 SMALL_OBJECT = 36
 """Three quarters of the objects should be this many pixels across. Classes weigh alike."""
-_FEW = 50
-"""A class with fewer boxes has less of a say."""
 _CHANCE_OVERLAPS = 0.02
 """Up to this share of a class may lie on another by chance, or by a labeller's slip."""
 
@@ -29,8 +28,8 @@ def long_side_for(split: Split, usual: int, most: int) -> int:
     A photo is enlarged only for its objects' sake, and at most to twice its size.
     """
     shapes, labels = box_shapes(split, (usual, usual), "letterbox")
-    sides, weights = np.sqrt(shapes.prod(axis=1)), 1 / np.bincount(labels)[labels].clip(min=_FEW)
-    small = np.quantile(sides, 0.25, weights=weights, method="inverted_cdf")
+    sides = np.sqrt(shapes.prod(axis=1))
+    small = np.quantile(sides, 0.25, weights=equal_say(labels), method="inverted_cdf")
     own = np.median([max(sample.size) for sample in split])
     return int(max(min(usual, own), min(usual * SMALL_OBJECT / small, 2 * own, most)))
 

@@ -33,6 +33,11 @@ def coverage(shapes: np.ndarray, anchors: np.ndarray) -> Coverage:
     return Coverage(float(best.mean()), float((best > 0.5).mean()))
 
 
+def equal_say(labels: np.ndarray) -> np.ndarray:
+    """`[n]` weights of boxes, under which their classes count alike."""
+    return 1 / np.bincount(labels)[labels].clip(min=_RARE)
+
+
 def cluster_shapes(shapes: np.ndarray, k: int, labels: np.ndarray | None = None) -> np.ndarray:
     """`[k, 2]` anchors in whole pixels, as Darknet's cfg has them, smallest first.
 
@@ -45,7 +50,7 @@ def cluster_shapes(shapes: np.ndarray, k: int, labels: np.ndarray | None = None)
     if not weights.any():
         raise InputError("Anchors need at least one box with an area, but there is none.")
     if labels is not None:
-        weights /= np.bincount(labels)[labels].clip(min=_RARE)
+        weights *= equal_say(labels)
     rng = np.random.default_rng(0)
     shapes = rng.choice(shapes.astype(np.float32), _SAMPLE, p=weights / weights.sum())
     distinct, counts = np.unique(shapes, axis=0, return_counts=True)

@@ -12,19 +12,19 @@ from keras_yolov3.model.yolov3 import YOLOv3
 log = logging.getLogger(__name__)
 
 
-def for_classes(source: YOLOv3, class_names: Sequence[str]) -> YOLOv3:
+def for_classes(source: YOLOv3, class_names: Sequence[str], quietly: bool = False) -> YOLOv3:
     """A new model of the same network, with outputs for other classes."""
     spec = source.spec
     model = YOLOv3(
         class_names, source.plan, size=spec.size, anchors=spec.anchors, resize=spec.resize
     )
     model.spec = spec.changed(class_names=model.class_names)
-    transfer_weights(source, model)
+    transfer_weights(source, model, quietly)
     return model
 
 
-def copy_fitting_weights(source: YOLOv3, model: YOLOv3) -> int:
-    """Copy all that fits into `model`, layer by layer, and count the convolutions that did.
+def transfer_weights(source: YOLOv3, model: YOLOv3, quietly: bool = False) -> None:
+    """Copy all that fits into `model`, layer by layer, and log what is kept and what is lost.
 
     An output convolution keeps its box and objectness rows, and the rows of classes that have the
     same name in both models.
@@ -48,21 +48,18 @@ def copy_fitting_weights(source: YOLOv3, model: YOLOv3) -> int:
             values[..., to] = old_values[..., origin]
             variable.assign(values.reshape(variable.shape))
         kept += 1
-    return kept
+    if not quietly:
+        _log_transfer(source, model, kept, shared)
 
 
-def transfer_weights(source: YOLOv3, model: YOLOv3) -> None:
-    """As `copy_fitting_weights`, and log what is kept and what is lost."""
-    kept = copy_fitting_weights(source, model)
-    matches = find_classes(model.class_names, source.class_names)
-    shared = [label for label, old in enumerate(matches) if old is not None]
-    names = ", ".join(model.class_names[label] for label in shared[:8])
+def _log_transfer(source: YOLOv3, model: YOLOv3, kept: int, shared: dict[int, int]) -> None:
+    names = ", ".join(model.class_names[label] for label in list(shared)[:8])
     which = f" ({names}{', …' if len(shared) > 8 else ''})" if shared else ""
     log.info(
         "Kept %d of %d convolutions, with the outputs of %d of %d classes%s.",
         *(kept, len(model.plan.convs), len(shared), len(model.class_names), which),
     )
-    if lost := [name for old, name in enumerate(source.class_names) if old not in matches]:
+    if lost := [name for old, name in enumerate(source.class_names) if old not in shared.values()]:
         log.warning(
             "The new model will no longer detect %d of the %d classes that it starts with: %s. "
             "To keep one, train on a dataset that also has labelled photos of it.",

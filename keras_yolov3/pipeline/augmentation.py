@@ -31,7 +31,8 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     shift: Share = 0.1
     """Move by up to this share of the input."""
     colour: Share = 0.2
-    """Change brightness and saturation by up to this share, and hue by a tenth of it."""
+    """Change saturation and brightness by up to this share, the latter down to a half at most, and
+    hue by a tenth of it."""
     mosaic: Share = 0.0
     """The chance that an image is made of four crops from the batch."""
     vertical_flip: Share = 0.0
@@ -97,8 +98,11 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         zoom = (1 + self.scale) ** rng.uniform(-1, 1)
         room = window - np.array(example.pixels.shape[1::-1]) * zoom
         offset = room * rng.random(2)
-        objects = example.boxes[example.labels != CROWD]
-        if focus and len(objects) and rng.random() < focus:
+        if (
+            focus
+            and len(objects := example.boxes[example.labels != CROWD])
+            and rng.random() < focus
+        ):
             centre = rng.choice(objects).reshape(2, 2).mean(axis=0) * zoom
             offset = (window * rng.uniform(0.2, 0.8, 2) - centre).clip(*np.sort([room, (0, 0)], 0))
         offset += window * self.shift * rng.uniform(-1, 1, 2)
@@ -120,4 +124,4 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         brightness, saturation, turn = rng.uniform(-1, 1, 3) * self.colour
         grey = np.full((3, 3), 1 / 3)
         hue, _ = cv2.Rodrigues(np.full(3, turn * 0.2 * np.pi / np.sqrt(3)))
-        return (1 + brightness) * (grey + (1 + saturation) * (hue - grey))
+        return max(1 + brightness, FILL / 255) * (grey + (1 + saturation) * (hue - grey))

@@ -50,6 +50,7 @@ class Batches:
         self._lock = threading.Lock()
         self.window = crop_window(self.size, self.crop)
         self._count = views_an_epoch(self.split, self.size, self.resize, self.crop)
+        self._chances = crop_chances(self.split) if self._count > len(self.split) else None
 
     def __len__(self) -> int:
         return len(self._numbers())
@@ -61,7 +62,7 @@ class Batches:
         if self.augmentation is not None:
             rng = np.random.default_rng([self.seed, epoch])
             if more := self._count - len(order):
-                order = np.append(order, rng.choice(order, more, p=crop_chances(self.split)))
+                order = np.append(order, rng.choice(order, more, p=self._chances))
             order = rng.permutation(order)
             # The last batch is filled from the start: batch norm learns badly from a short one.
             order = np.resize(order, (self._numbers()[-1] + 1) * self.batch_size)

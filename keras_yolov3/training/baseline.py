@@ -9,7 +9,7 @@ from keras_yolov3.evaluation.coco import Metrics
 from keras_yolov3.evaluation.evaluate import evaluate
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.model.transfer import copy_fitting_weights
+from keras_yolov3.model.transfer import for_classes
 from keras_yolov3.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -29,15 +29,13 @@ def knows_a_class(model: YOLOv3, split: Split) -> bool:
 
 def baseline_of(source: YOLOv3, recipe: Recipe, size: Size, val: Split) -> Baseline:
     """`size` is the run's. Like the other settings, it applies only if the recipe asks for it."""
-    spec = source.spec.changed(
-        class_names=val.class_names,
+    model = for_classes(source, val.class_names, quietly=True)
+    model.spec = model.spec.changed(
+        anchors=recipe.anchors,
         size=size if recipe.size else None,
         resize=recipe.resize,
         multi_label=recipe.multi_label,
     )
-    model = YOLOv3(val.class_names, source.plan, size=spec.size, anchors=spec.anchors)
-    model.spec = spec
-    copy_fitting_weights(source, model)
     metrics = evaluate(model, val)
     log.info("Before training: AP %.3f, AP50 %.3f", metrics.ap, metrics.ap50)
     return Baseline(model, metrics)

@@ -17,7 +17,7 @@ from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.pipeline.augmentation import Augmentation
 from keras_yolov3.pipeline.crops import crop_window, views_an_epoch
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
-from keras_yolov3.training.start import is_from_scratch
+from keras_yolov3.training.start import is_fine_tuning, is_from_scratch
 
 log = logging.getLogger(__name__)
 
@@ -65,8 +65,9 @@ def settled(
         "frozen_layers": round(_edge_layers(recipe, model) * (1 - ramp(passes, 25, 200))),
         "batch_size": (4 + 2 * round(2 * ramp(seen, 4000, 16_000)) if scratch else 8) * replicas,
         "lr": _rounded(2e-3 * calm / 2**sprint),
-        "output_boost": _rounded(10**sprint) if recipe.optimizer == "adamw" else 1,
-        "class_boost": 10 if recipe.optimizer == "adamw" else 1,
+        "optimizer": "adamw" if scratch else "muon",
+        "output_boost": 1 if recipe.optimizer == "sgd" else _rounded(10**sprint),
+        "class_boost": 1 if recipe.optimizer == "sgd" else 10,
         "momentum": _rounded(0.9 - 0.1 * sprint),
         "weight_decay": _rounded(0.05 * 5**by_heart),
         "augmentation": Augmentation(
@@ -105,7 +106,7 @@ def _crop(model: YOLOv3, split: Split) -> int:
 
 def _edge_layers(recipe: Recipe, model: YOLOv3) -> int:
     """How many of a trained model's first layers a CPU had better leave as they are."""
-    if is_from_scratch(recipe) or recipe.weights or not cpu_only():
+    if not (is_fine_tuning(recipe) and cpu_only()):
         return 0
     strides = [feature.stride for feature in model.plan.features()[: model.plan.backbone_length]]
     return next((i for i, stride in enumerate(strides) if _EDGES_STRIDE < stride < math.inf), 0)
@@ -133,7 +134,7 @@ def _check(recipe: SettledRecipe, model: YOLOv3, strategy: tf.distribute.Strateg
         )
     for name in "output_boost", "class_boost":
         if recipe.optimizer == "sgd" and getattr(recipe, name) != 1:
-            raise InputError(f"{name} applies to the optimizer adamw, not to sgd.")
+            raise InputError(f"{name} applies to adamw and muon, not to sgd.")
     if recipe.crop % plan.stride:
         raise InputError(f"Expected a crop that is a multiple of {plan.stride}, got {recipe.crop}.")
     if recipe.frozen_layers > min(plan.outputs):

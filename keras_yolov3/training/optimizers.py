@@ -1,12 +1,18 @@
 """Keras's optimisers, set up for a YOLOv3."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import keras
 import numpy as np
+from keras import ops
 
+from keras_yolov3.geometry.boxes import Tensor
 from keras_yolov3.model import YOLOv3
+
+_WIDEST_FOR_MUON = 256
+"""Its work grows as the square of a kernel's shorter side, and beyond this outweighs a step's."""
 
 
 @keras.saving.register_keras_serializable("keras_yolov3")
@@ -26,12 +32,48 @@ class BoostedAdamW(keras.optimizers.AdamW):
         return super().get_config() | {"boosted": sorted(self._boosted), "boost": self._boost}
 
     def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:
-        path = getattr(variable, "path", variable.name)  # TensorFlow passes its own variables
-        if not self._boosted.isdisjoint(path.split("/")):
+        if self._is_boosted(variable):
             learning_rate = learning_rate * np.resize(
                 np.array(self._boost, np.float32), variable.shape[-1]
             )
         super().update_step(gradient, variable, learning_rate)
+
+    def _is_boosted(self, variable: keras.Variable) -> bool:
+        path = getattr(variable, "path", variable.name)  # TensorFlow passes its own variables
+        return not self._boosted.isdisjoint(path.split("/"))
+
+
+@keras.saving.register_keras_serializable("keras_yolov3")
+class BoostedMuon(BoostedAdamW):
+    """Muon (Jordan et al., 2024) for narrow hidden kernels, and `BoostedAdamW` for all else.
+
+    A kernel moves by its momentum with all singular values made alike, so that rare features are
+    learnt as fast as common ones. Keras's own Muon takes only matrices.
+    """
+
+    def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:
+        shape = tuple(variable.shape)
+        sides = math.prod(shape[:-1]), shape[-1]
+        is_dense = len(shape) == 4 and shape[2] > 3  # neither depthwise, nor reading the image
+        if not is_dense or min(sides) > _WIDEST_FOR_MUON or self._is_boosted(variable):
+            super().update_step(gradient, variable, learning_rate)
+            return
+        momentum = self._momentums[self._get_variable_index(variable)]
+        self.assign(momentum, momentum * self.beta_1 + gradient)
+        direction = orthogonalized(ops.reshape(gradient + self.beta_1 * momentum, sides))
+        step = 0.2 * math.sqrt(max(sides))  # which makes it as long as Adam's typically is
+        self.assign_sub(variable, ops.reshape(direction, shape) * (learning_rate * step))
+
+
+def orthogonalized(matrix: Tensor) -> Tensor:
+    """With its larger singular values near 1, by Newton-Schulz iterations."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return ops.transpose(orthogonalized(ops.transpose(matrix)))
+    x = matrix / (ops.sqrt(ops.sum(ops.square(matrix))) + 1e-7)
+    for _ in range(4):
+        gram = x @ ops.transpose(x)
+        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
+    return x
 
 
 def make_optimizer(
@@ -42,7 +84,7 @@ def make_optimizer(
     momentum: float = 0.9,
     class_boost: float = 1,
 ) -> keras.optimizers.Optimizer:
-    """`adamw` or `sgd`, with weight decay on kernels only. A `Schedule` sets the rate."""
+    """`adamw`, `muon` or `sgd`, with weight decay on kernels only. A `Schedule` sets the rate."""
     if kind == "sgd":
         # Darknet's decay passes through the momentum, which multiplies it. Keras's does not.
         optimizer = keras.optimizers.SGD(
@@ -51,7 +93,7 @@ def make_optimizer(
     else:
         outputs = [model.blocks()[index].name for index in model.plan.outputs]
         boost = [output_boost] * 5 + [max(output_boost, class_boost)] * len(model.class_names)
-        optimizer = BoostedAdamW(
+        optimizer = (BoostedMuon if kind == "muon" else BoostedAdamW)(
             outputs, boost, beta_1=momentum, beta_2=0.99, weight_decay=weight_decay
         )
     optimizer.exclude_from_weight_decay([v for v in model.weights if v.ndim == 1])

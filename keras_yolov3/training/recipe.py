@@ -19,9 +19,16 @@ from keras_yolov3.training.plain_yaml import dump_plainly, load_plainly
 
 FORMAT_VERSION = 3
 """Version 1 has no `multi_label` or `patience`, and an `output_boost` that SGD did not use."""
-_BEFORE_VERSION_3 = {"model": "yolov3", "crop": 0, "frozen_layers": 0, "class_boost": 1}
+_BEFORE_VERSION_3 = {
+    "model": "yolov3",
+    "crop": 0,
+    "frozen_layers": 0,
+    "class_boost": 1,
+    "optimizer": "adamw",
+}
 """What versions 1 and 2 mean where they are silent."""
 
+Optimizer = Literal["adamw", "muon", "sgd"]
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
@@ -70,7 +77,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """How many of the first layers, as a cfg numbers them, are held still throughout."""
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 
-    optimizer: Literal["adamw", "sgd"] = "adamw"
+    optimizer: Optimizer | None = None
     lr: Positive | None = None
     """The peak learning rate."""
     output_boost: Positive | None = None
@@ -142,6 +149,7 @@ class SettledRecipe(Recipe, frozen=True, kw_only=True):
     frozen_layers: int
     class_boost: Positive
     batch_size: Count
+    optimizer: Optimizer
     lr: Positive
     output_boost: Positive
     momentum: float

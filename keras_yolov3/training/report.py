@@ -3,22 +3,41 @@
 import base64
 import io
 from importlib.resources import files
+from pathlib import Path
 
 import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from keras_yolov3.architecture.spec import KEEP_SCORE
 from keras_yolov3.datasets.dataset import Sample, Split
-from keras_yolov3.evaluation.coco import Metrics
+from keras_yolov3.evaluation.coco import Metrics, coco_metrics
+from keras_yolov3.evaluation.evaluate import detect_split
 from keras_yolov3.evaluation.mistakes import THRESHOLDS, Mistakes, find_mistakes
 from keras_yolov3.files.images import encode_photo, read_resized
 from keras_yolov3.inference.detections import Detections
+from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.drawing import draw_boxes
-from keras_yolov3.training.checkpoint import History, Progress
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.training.checkpoint import Checkpoint, History, Progress
+from keras_yolov3.training.run_folder import RunFolder
 
 _WORST_PICTURES = 6
 _MATRIX_CLASSES = 30
 _PICTURE_SIZE = 560, 560
+
+
+def write_report(
+    path: Path, title: str, model: YOLOv3, val: Split, run: RunFolder, section: str = ""
+) -> Metrics:
+    """With what `run` holds of how the model was trained, and a further `section` of HTML."""
+    split, detections = detect_split(Detector(model, KEEP_SCORE), val.relabelled(model.class_names))
+    metrics = coco_metrics(split, detections, model.spec.max_detections)
+    progress = Checkpoint.read(run.checkpoint) if run.checkpoint.exists() else None
+    recipe = run.recipe.read_text("utf-8") if progress else ""
+    page = report_page(title, split, detections, metrics, progress, recipe, section)
+    path.write_text(page, "utf-8", errors="replace")
+    return metrics
 
 
 def report_page(
@@ -26,8 +45,9 @@ def report_page(
     split: Split,
     detections: list[Detections],
     metrics: Metrics,
-    progress: Progress,
+    progress: Progress | None,
     recipe: str,
+    section: str = "",
 ) -> str:
     mistakes = find_mistakes(split, detections)
     objects = mistakes.confusion.sum(axis=1)
@@ -41,9 +61,9 @@ def report_page(
         split=split,
         metrics=metrics,
         threshold=mistakes.threshold,
-        history=progress.history,
-        best=progress.best,
-        curves=_curves(progress.history, mistakes),
+        progress=progress,
+        section=section,
+        curves=progress and _curves(progress.history, mistakes),
         classes=zip(names, objects, mistakes.precision, mistakes.recall, strict=False),
         matrix=[(names[i], mistakes.confusion[i, shown].tolist()) for i in shown],
         worst=[
@@ -73,6 +93,10 @@ def _curves(history: History, mistakes: Mistakes) -> str:
     f1.set(title="F1", xlabel="score threshold", xlim=(0, 1), ylim=(0, 1.02))
     for axes in loss, accuracy:
         axes.locator_params("x", integer=True, min_n_ticks=1)
+    return figure_url(figure)
+
+
+def figure_url(figure: Figure) -> str:
     for axes in figure.axes:
         axes.legend(frameon=False)
         axes.spines[["top", "right"]].set_visible(False)

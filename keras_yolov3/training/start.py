@@ -68,6 +68,11 @@ def is_from_scratch(recipe: Recipe) -> bool:
     return (recipe.model == UNTRAINED_OBJECT or _is_untrained(recipe.model)) and not recipe.weights
 
 
+def is_fine_tuning(recipe: Recipe) -> bool:
+    """Whether it starts from a whole trained model, and not only from its first layers."""
+    return not (is_from_scratch(recipe) or recipe.weights)
+
+
 def _is_untrained(model: str | None) -> bool:
     return model in ARCHITECTURES or str(model).lower().endswith(".cfg")
 

@@ -13,16 +13,12 @@ import tensorflow as tf
 
 from keras_yolov3.acceleration.hardware import require_tensorflow
 from keras_yolov3.architecture.official import ARCHITECTURES
-from keras_yolov3.architecture.spec import KEEP_SCORE
 from keras_yolov3.datasets.checks import check_images
 from keras_yolov3.datasets.dataset import Dataset, Split
 from keras_yolov3.datasets.load import READING_OPTIONS, Data, as_dataset, check_outside
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
-from keras_yolov3.evaluation.coco import coco_metrics
-from keras_yolov3.evaluation.evaluate import detect_split
 from keras_yolov3.files.text import Location
-from keras_yolov3.inference.detector import Detector
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.baseline import Baseline, baseline_of, knows_a_class
@@ -33,10 +29,10 @@ from keras_yolov3.training.fingerprint import Fingerprint, differences, fingerpr
 from keras_yolov3.training.fitting import fit
 from keras_yolov3.training.initial_model import initial_model
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
-from keras_yolov3.training.report import report_page
+from keras_yolov3.training.report import write_report
 from keras_yolov3.training.resume import requested
 from keras_yolov3.training.run_folder import RunFolder, RunWriter, writing_run
-from keras_yolov3.training.start import default_model, is_from_scratch, recipe_of, start_of
+from keras_yolov3.training.start import default_model, is_fine_tuning, recipe_of, start_of
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +92,7 @@ def train(
     claim = writing_run(run, inputs, resume, overwrite) if is_chief(strategy) else nullcontext()
     with claim as writer:
         check_outside(out, dataset := as_dataset(data, **reading))
-        dataset = _trainable(dataset)
+        dataset = trainable(dataset)
         outline = fingerprint(dataset)
         checkpoint = _checkpoint(run, dataset, outline) if resume else None
         precision = recipe.precision or fastest_precision()
@@ -120,7 +116,7 @@ def train(
         if not finished:
             timed = _less_overhead(recipe, time.monotonic() - begun)
             fit(model, dataset, outline, timed, writer, strategy, checkpoint, callbacks)
-        return _deliver(writer, dataset["val"], recipe, finished) if writer else model
+        return _deliver(writer, dataset["val"], finished) if writer else model
 
 
 def _begin(
@@ -130,7 +126,7 @@ def _begin(
     start = start_of(recipe, given)
     with strategy.scope():
         model = initial_model(recipe, data["train"], start, given)
-    source = None if is_from_scratch(recipe) or recipe.weights else start.source
+    source = start.source if is_fine_tuning(recipe) else None
     if source and knows_a_class(source, data["val"]):
         return model, baseline_of(source, recipe, model.size, data["val"])
     return model, None
@@ -152,7 +148,7 @@ def _files_read(recipe: Recipe, config: Recipe | Location | None) -> list[Locati
     return [*found, recipe.cfg, recipe.names, None if isinstance(config, Recipe) else config]
 
 
-def _trainable(dataset: Dataset) -> Dataset:
+def trainable(dataset: Dataset) -> Dataset:
     dataset = check_images(dataset)
     for split in dataset["train"], dataset["val"]:
         if not any(sample.has_objects for sample in split):
@@ -175,20 +171,15 @@ def _checkpoint(run: RunFolder, dataset: Dataset, outline: Fingerprint) -> Check
     return checkpoint
 
 
-def _deliver(writer: RunWriter, val: Split, recipe: Recipe, was_finished: bool) -> YOLOv3:
+def _deliver(writer: RunWriter, val: Split, was_finished: bool) -> YOLOv3:
     """Report on the best model, and export it, unless the user may have exported it their way."""
     run = writer.run
     best, progress = load_model(run.model), Checkpoint.read(run.checkpoint)
     writer.save_log(progress.history)
     if not progress.best:
         log.warning("No epoch beat the starting model on val, so that is the one that is kept.")
-    split, detections = detect_split(Detector(best, KEEP_SCORE), val.relabelled(best.class_names))
-    metrics = coco_metrics(split, detections, best.spec.max_detections)
-    page = report_page(
-        run.path.resolve().name, split, detections, metrics, progress, recipe.to_yaml()
-    )
     with writer.output.file(run.report) as draft:
-        draft.write_text(page, "utf-8", errors="replace")
+        metrics = write_report(draft, run.path.resolve().name, best, val, run)
     print(f"On val, {run.model} has:\n{metrics}", flush=True)
     if not (was_finished and run.tflite.exists()):
         export(best, run.tflite, probes=val, overwrite=True)

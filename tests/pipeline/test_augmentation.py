@@ -40,6 +40,12 @@ def test_boxes_follow_their_pixels(settings, seed):
             )
 
 
+def test_margins_stay_grey_however_the_colours_change():
+    example = Example(np.zeros((8, 8, 3), np.uint8), np.zeros((0, 4), np.float32), np.int32([]))
+    batch = Augmentation(colour=1)([example] * 50, (64, 64), np.random.default_rng(0))
+    assert {np.median(view.pixels) for view in batch} <= {127, 128, 129}
+
+
 def test_a_mirror_is_exact():
     pixels = np.random.default_rng(0).integers(0, 256, (32, 64, 3), np.uint8)
     example = Example(pixels, np.float32([[4, 5, 20, 30]]), np.int32([0]))

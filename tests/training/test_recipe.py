@@ -154,8 +154,24 @@ def test_class_channels_have_a_boost_of_their_own():
     np.testing.assert_allclose(before - bias, ([2e-3] * 5 + [1e-2] * 3) * 3, atol=1e-5)
 
 
+def test_muon_moves_a_narrow_kernel_alike_in_every_direction():
+    model, rng = small_model(), np.random.default_rng(0)
+    kernels = [model.blocks()[index].kernel for index in (4, 0, 15)]  # hidden, first and output
+    before = [kernel.numpy() for kernel in kernels]
+    gradients = [rng.normal(size=k.shape) * np.geomspace(1, 20, k.shape[-1]) for k in kernels]
+    make_optimizer(model, "muon", 0.0, 1).apply([g.astype("float32") for g in gradients], kernels)
+    hidden, *others = (old - new.numpy() for old, new in zip(before, kernels, strict=True))
+    rows = hidden.reshape(-1, hidden.shape[-1])
+    lengths = np.linalg.svdvals(rows) / (1e-3 * 0.2 * len(rows) ** 0.5)
+    assert 0.6 < lengths.min() < lengths.max() < 1.25
+    assert np.vdot(hidden, gradients[0]) > 0
+    for step, gradient in zip(others, gradients[1:], strict=True):  # Adam's first step
+        np.testing.assert_allclose(step, 1e-3 * np.sign(gradient), atol=1e-4)
+
+
 def test_a_recipe_of_an_earlier_version_means_what_it_did(tmp_path):
     (tmp_path / "r.yaml").write_text("format_version: 1\nloss: {box_weight: 2}")
     old = yolo.Recipe.from_file(tmp_path / "r.yaml")
     assert (old.model, old.crop, old.frozen_layers, old.class_boost) == ("yolov3", 0, 0, 1)
+    assert old.optimizer == "adamw"
     assert old.loss == {"box_weight": 2, "confusion_weight": 0}

@@ -1,0 +1,206 @@
+"""`compress`: from a trained model to the fastest one that is nearly as accurate."""
+
+import hashlib
+import logging
+import sys
+import time
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import keras
+import msgspec
+
+from keras_yolov3.acceleration.hardware import require_tensorflow
+from keras_yolov3.architecture.class_names import find_classes
+from keras_yolov3.compression.cutting import cut
+from keras_yolov3.compression.folder import CompressedRun
+from keras_yolov3.compression.search import Aim, Goal, Search, Step
+from keras_yolov3.compression.timing import time_network
+from keras_yolov3.datasets.dataset import Dataset
+from keras_yolov3.datasets.load import Data, as_dataset, check_outside
+from keras_yolov3.errors import InputError, refuse
+from keras_yolov3.evaluation.evaluate import evaluate
+from keras_yolov3.files.images import read_input
+from keras_yolov3.files.output import Output
+from keras_yolov3.files.text import Location
+from keras_yolov3.formats import is_export
+from keras_yolov3.geometry.resize import ResizeMode, Size
+from keras_yolov3.inference.engines.engine import milliseconds
+from keras_yolov3.inference.engines.litert import LiteRTEngine
+from keras_yolov3.loading import load_model, model_path
+from keras_yolov3.model import YOLOv3
+from keras_yolov3.training.fingerprint import differences, fingerprint
+from keras_yolov3.training.train import train, trainable
+
+log = logging.getLogger(__name__)
+
+_EPOCHS = 30
+"""Of each step, where no time is given."""
+
+
+def compress(
+    model: Location | YOLOv3,
+    data: Data,
+    out: Location,
+    *,
+    max_loss: float | None = None,
+    latency: float | None = None,
+    minutes: float | None = None,
+    seed: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    size: int | str | Size | None = None,
+    resize: ResizeMode | None = None,
+    cfg: Location | None = None,
+    names: Location | None = None,
+    **reading: Any,
+) -> YOLOv3:
+    """Prune and train a model in steps, and fill the run folder `out` with the fastest that holds.
+
+    Args:
+        model: Anything that `load_model` opens. It keeps only the classes that the data has.
+        max_loss: How much AP on `val` may be lost. The default is 0.01.
+        latency: Aim at this many milliseconds an image instead, as `export` times a `.tflite` here.
+        minutes: Fit all steps into this time. Without it, each has 30 epochs.
+        resume: Carry on in `out`, from the last finished epoch, with the same model and data.
+        overwrite: Replace an earlier run in `out`.
+        size, resize, cfg, names: As in `load_model`.
+        reading: Options of `load_dataset`, such as `images` and `classes`.
+
+    Returns:
+        The chosen model, which is the source if no faster one holds. Its metrics are printed.
+
+    Raises:
+        InputError: If `out` is taken, or the model does not know the data's classes.
+
+    Example:
+        >>> fast = yolo.compress("run", "photos", "fast", latency=100)
+    """
+    begun = time.monotonic()
+    require_tensorflow("compress")
+    if resume and overwrite:
+        raise InputError("A run is either resumed or overwritten, but both were asked for.")
+    goal = _checked_goal(max_loss=max_loss, latency=latency, minutes=minutes, seed=seed)
+    path = None if isinstance(model, YOLOv3) else model_path(model)
+    check_outside(out, data)
+    with Output(Path(out), resume or overwrite, [path, cfg, names], is_export) as output:
+        (folder := CompressedRun(output)).check(path)
+        search = Search.read(folder.state) if resume else None
+        check_outside(out, dataset := as_dataset(data, **reading))
+        source = load_model(path or model, size=size, resize=resize, cfg=cfg, names=names)
+        source, dataset = _on_shared_classes(source, trainable(dataset))
+        if search:
+            _check_same(search, source, dataset, goal, out)
+        else:
+            folder.save(search := _begin(source, dataset, goal))
+
+        def model_of(step: int) -> YOLOv3:
+            return load_model(folder.step(step).model) if step else source
+
+        begun, published = begun - search.seconds, None
+        while True:
+            search.seconds = time.monotonic() - begun
+            folder.save(search)
+            if search.chosen and search.chosen != published:
+                folder.publish(search, model_of(published := search.chosen), dataset["val"])
+            if not (aim := search.next_aim()):
+                break
+            _take_step(search, aim, model_of(aim.parent), dataset, folder)
+
+        metrics = folder.publish(search, best := model_of(search.chosen), dataset["val"])
+        folder.remove_steps_from(len(search.steps))
+    print(f"On val, {folder.run.model} has:\n{metrics}\n{_outcome(search)}", flush=True)
+    return best
+
+
+def _checked_goal(**asked: float | None) -> Goal:
+    if asked["latency"] is not None:
+        refuse("the aim is a latency", max_loss=asked["max_loss"])
+    try:
+        return msgspec.convert(msgspec.to_builtins(asked, enc_hook=float), Goal)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error).replace("$.", "")) from None
+
+
+def _on_shared_classes(model: YOLOv3, data: Dataset) -> tuple[YOLOv3, Dataset]:
+    """Both with the data's classes, in the model's order and under its names."""
+    labels = set(find_classes(data.class_names, model.class_names))
+    names = tuple(name for label, name in enumerate(model.class_names) if label in labels)
+    splits = {name: data[name].relabelled(names or model.class_names) for name in ("train", "val")}
+    return load_model(model, class_names=names), replace(data, class_names=names, splits=splits)
+
+
+def _begin(source: YOLOv3, data: Dataset, goal: Goal) -> Search:
+    ap = evaluate(source, data["val"]).ap
+    if not ap:
+        raise InputError("The model finds nothing in val, so it has no AP to keep. Train it first.")
+    step = Step(time_network(source), ap, source.size, source.count_params())
+    log.info("The source takes %.1f ms, and has AP %.3f.", step.milliseconds, ap)
+    return Search(source=_digest(source), data=fingerprint(data), goal=goal, steps=[step])
+
+
+def _check_same(search: Search, source: YOLOv3, data: Dataset, goal: Goal, out: Location) -> None:
+    changes = differences(search.data, fingerprint(data))
+    changes += ["the model is another"] * (_digest(source) != search.source)
+    for name, value in msgspec.structs.asdict(goal).items():
+        if value not in (None, old := getattr(search.goal, name)):
+            changes.append(f"{name} was {'not given' if old is None else old}")
+    if changes:
+        raise InputError(f"{out} cannot resume: {'; '.join(changes)}. Use another --out.")
+
+
+def _digest(model: YOLOv3) -> str:
+    digest = hashlib.sha256(repr((model.size, model.spec.resize)).encode())
+    for weight in model.named_weights().values():
+        digest.update(weight.numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _take_step(
+    search: Search, aim: Aim, parent: YOLOv3, data: Dataset, folder: CompressedRun
+) -> None:
+    """Cut the parent and train it, or carry on with that, and add the result to the search."""
+    begun, run = time.monotonic(), folder.step(number := len(search.steps))
+    log.info("Step %d aims at %.1f ms.", number, aim.milliseconds)
+
+    def note_checkpoint(epoch: int, _: object) -> None:
+        if epoch and not search.is_training:
+            search.is_training = True
+            folder.save(search)
+
+    options: dict[str, Any] = {"resume": True}
+    if not search.is_training:
+        now, seed = search.steps[aim.parent].milliseconds, (search.goal.seed or 0) + number
+        small = cut(parent, data, now, aim.milliseconds, seed % 2**31)
+        options = {"model": small, "overwrite": True, "seed": seed % 2**31, "epochs": _EPOCHS}
+        options["multi_label"] = parent.spec.multi_label
+        if aim.minutes:
+            left = max(aim.minutes - (time.monotonic() - begun) / 60, aim.minutes / 2)
+            options |= {"epochs": None, "minutes": left}
+    with redirect_stdout(sys.stderr):
+        noting = keras.callbacks.LambdaCallback(on_epoch_begin=note_checkpoint)
+        model = train(data, run.path, callbacks=[noting], **options)
+
+    engine, spec = LiteRTEngine(run.tflite), model.spec
+    taken = milliseconds(engine, read_input(data["val"][0].photo, spec.size, spec.resize)[0])
+    ap = evaluate(run.tflite, data["val"]).ap
+    log.info("Step %d takes %.1f ms, and has AP %.3f.", number, taken, ap)
+    search.steps.append(Step(taken, ap, model.size, model.count_params(), aim.parent))
+    search.is_training = False
+
+
+def _outcome(search: Search) -> str:
+    source, best = search.steps[0], search.steps[search.chosen]
+    gain = source.milliseconds / best.milliseconds
+    lines = [
+        f"It takes {best.milliseconds:.1f} ms, and is {gain:.1f} times as fast as its source. "
+        f"AP was {source.ap:.3f}, and is {best.ap:.3f}."
+    ]
+    if search.goal.latency and best.milliseconds > search.goal.latency:
+        lines.append(f"{search.goal.latency:g} ms was not reached: there is nothing more to cut.")
+    elif not search.chosen:
+        reason = "it is fast enough" if search.goal.latency else "no faster model was as accurate"
+        lines.append(f"The source is kept, since {reason}.")
+    return "\n".join(lines)
