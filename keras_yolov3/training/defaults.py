@@ -24,9 +24,9 @@ log = logging.getLogger(__name__)
 EPOCHS = 50
 
 _LEAST_CROP = 256
-_EDGES_STRIDE = 8
-"""Layers down to this stride see edges and textures, which all photos share. In a light network
-they take three quarters of a step."""
+_FROZEN_TO_STRIDE = {3000: 8, 9000: 4, 50_000: 4, 200_000: 0}
+"""By the images that a run will see. The first layers see edges and textures, which all photos
+share. In a light network those down to stride 8 take three quarters of a step, and to 4 half."""
 _STEP_IN_DETECTIONS = 4
 """Training on a photo takes about as long as detecting in it this many times."""
 
@@ -62,7 +62,7 @@ def settled(
 
     defaults = {
         "crop": crop,
-        "frozen_layers": round(_edge_layers(recipe, model) * (1 - ramp(passes, 25, 200))),
+        "frozen_layers": _frozen_layers(model, seen) if is_fine_tuning(recipe) and cpu_only() else 0,
         "batch_size": (4 + 2 * round(2 * ramp(seen, 4000, 16_000)) if scratch else 8) * replicas,
         "lr": _rounded(2e-3 * calm / 2**sprint),
         "optimizer": "adamw" if scratch else "muon",
@@ -104,12 +104,13 @@ def _crop(model: YOLOv3, split: Split) -> int:
     return side if side < max(model.size) else 0
 
 
-def _edge_layers(recipe: Recipe, model: YOLOv3) -> int:
-    """How many of a trained model's first layers a CPU had better leave as they are."""
-    if not (is_fine_tuning(recipe) and cpu_only()):
-        return 0
+def _frozen_layers(model: YOLOv3, seen: float) -> int:
     strides = [feature.stride for feature in model.plan.features()[: model.plan.backbone_length]]
-    return next((i for i, stride in enumerate(strides) if _EDGES_STRIDE < stride < math.inf), 0)
+    counts = [
+        next((i for i, stride in enumerate(strides) if most < stride < math.inf), 0)
+        for most in _FROZEN_TO_STRIDE.values()
+    ]
+    return round(np.interp(math.log(seen), np.log(list(_FROZEN_TO_STRIDE)), counts))
 
 
 def _epochs_in(minutes: float | None, model: YOLOv3, photos: int, replicas: int) -> float:

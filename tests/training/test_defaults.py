@@ -79,7 +79,7 @@ def test_crops_hold_the_objects(model, source, side, crop):
     assert settle(model, side=side, source=source).crop == crop
 
 
-@pytest.mark.parametrize(("epochs", "frozen"), [(20, 7), (70, 4), (200, 0)])
+@pytest.mark.parametrize(("epochs", "frozen"), [(5, 7), (9, 6), (20, 5), (80, 5), (400, 0)])
 def test_a_longer_run_freezes_less(model, epochs, frozen):
     assert settle(model, source="old.keras", epochs=epochs).frozen_layers == frozen
 

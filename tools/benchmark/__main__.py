@@ -12,7 +12,7 @@ FULL, TINY = Network("yolov3"), Network("yolov3-tiny")
 
 def variants(rounds: int) -> None:
     contest(TINY, FEW, rounds, score=0.005)
-    contest(TINY, [*FEW, "model.keras"], rounds, batch=16)
+    contest(TINY, [*FEW, "model.keras", "OpenVINO int8", "int8.onnx"], rounds, batch=16)
     for changes in {"size": 320}, {"size": 608}, {"classes": 1}:
         contest(Network("yolov3-tiny", **changes), FEW, rounds)
 

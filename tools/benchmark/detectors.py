@@ -3,6 +3,7 @@
 They run in workers, each of which imports only its own libraries.
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -28,6 +29,19 @@ def ours(model: str, photos: list[str], score: float, size: int) -> Call:
         return found.boxes, found.scores, found.labels
 
     return call
+
+
+def in_turn(model: str, photos: list[str]) -> Call:
+    """Each call detects in the next of the photos."""
+    import keras_yolov3 as yolo
+
+    detector, endless = yolo.Detector(model), itertools.cycle(photos)
+    return lambda: len(detector(next(endless)))
+
+
+def decoding_alone(photo: str) -> Call:
+    encoded = np.fromfile(photo, np.uint8)
+    return lambda: len(np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB)))
 
 
 def ours_behind_opencv(model: str, photos: list[str], score: float, size: int) -> Call:

@@ -1,33 +1,38 @@
-"""Time `.tflite` files in turns on a dataset's photos, each relative to the first."""
+"""Time exported files in turns, from a dataset's photos to boxes, and score each of them."""
 
 import argparse
-import time
+import json
+import subprocess
+import sys
 from pathlib import Path
-
-import numpy as np
 
 from keras_yolov3.datasets.checks import sample_evenly
 from keras_yolov3.datasets.load import load_dataset
-from keras_yolov3.files.images import read_input
-from keras_yolov3.inference.engines.litert import LiteRTEngine
+from tools import peers
+from tools.benchmark.workers import Job, compare
 
-parser = argparse.ArgumentParser("python -m tools.benchmark.files", description=__doc__)
-parser.add_argument("data")
-parser.add_argument("files", nargs="+", type=Path)
-parser.add_argument("--rounds", type=int, default=9)
-args = parser.parse_args()
+_PHOTOS = 16
 
-photos = [sample.photo for sample in sample_evenly(load_dataset(args.data)["val"], 16)]
-engines = [LiteRTEngine(file) for file in args.files]
-seconds = np.zeros((args.rounds, len(engines), len(photos)))
-for turn in range(args.rounds):
-    for which, engine in enumerate(engines):
-        inputs = [read_input(photo, engine.spec.size, engine.spec.resize)[0] for photo in photos]
-        time.sleep(0.05)  # until the last engine's threads stop spinning
-        for photo, pixels in enumerate(inputs):
-            start = time.perf_counter()
-            engine([pixels])
-            seconds[turn, which, photo] = time.perf_counter() - start
-means = np.median(seconds, axis=0).mean(axis=1)
-for file, mean in zip(args.files, means, strict=True):
-    print(f"{file.name:32} {mean * 1e3:7.2f} ms  {mean / means[0]:.3f}")
+
+def python_for(file: Path) -> list[str | Path]:
+    """An `.onnx` file runs on OpenVINO, which has an environment of its own."""
+    return [*peers.OFFLINE, peers.install("openvino")] if file.suffix == ".onnx" else [sys.executable]
+
+
+def main(data: str, files: list[Path], split: str, rounds: int) -> None:
+    photos = [sample.photo for sample in sample_evenly(load_dataset(data)[split], _PHOTOS)]
+    jobs = {}
+    for file in files:
+        evaluate = "-m", "keras_yolov3", "evaluate", file, data, "--split", split, "--json"
+        ap = json.loads(subprocess.check_output([*python_for(file), *evaluate]))["ap"]
+        jobs[f"{file}, AP {ap:.3f}"] = Job("detectors.in_turn", (file, photos), python_for(file))
+    compare("a photo at a time", jobs, rounds)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m tools.benchmark.files", description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--split", default="val")
+    parser.add_argument("--rounds", type=int, default=9)
+    main(**vars(parser.parse_args()))

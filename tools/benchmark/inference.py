@@ -9,7 +9,8 @@ import numpy as np
 from keras_yolov3.acceleration.hardware import cpu_flags
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.geometry.boxes import iou
-from tools import peers
+from pathlib import Path
+from tools.benchmark.files import python_for
 from tools.benchmark.materials import FOLDER, SAMPLES, Network, photo
 from tools.benchmark.workers import Job, compare, print_table, race, started
 
@@ -18,6 +19,8 @@ MAIN = (
     "OpenVINO float32",
     "OpenVINO default",
     "OpenVINO int8",
+    "float32.onnx",
+    "int8.onnx",
     "float32.tflite",
     "int8.tflite",
 )
@@ -59,6 +62,7 @@ def overheads(tiny: Network, rounds: int) -> None:
         "the network alone": Job(
             "detectors.network_alone", (tiny.file("raw-int8.tflite"), [photo()], tiny.size)
         ),
+        "the JPEG's decoding alone": Job("detectors.decoding_alone", (photo(),)),
     }
     compare("int8 tiny, 640x480", jobs, rounds)
     jobs = {
@@ -103,13 +107,13 @@ def _job(network: Network, name: str, score: float, batch: int) -> Job:
             for i, yolo in cfg.plan.yolos.items()
         ]
         arguments = network.file("raw-float32.tflite"), *common, heads, name.split()[1], SAMPLES
-        return Job("detectors.openvino", arguments, peers.install("openvino"))
+        return Job("detectors.openvino", arguments, python_for(Path("model.onnx")))
     if name.startswith("Keras"):
         plain = network.file("model.keras"), *common, name.split()[1]
         return Job("detectors.keras_call", plain, onednn="avx512f" in cpu_flags())
     if name == "serving_default":
         return Job("detectors.serving", (network.file("savedmodel"), *common))
-    return Job("detectors.ours", (network.file(name), *common))
+    return Job("detectors.ours", (network.file(name), *common), python_for(Path(name)))
 
 
 def _share_found(expected: list, found: list) -> float:

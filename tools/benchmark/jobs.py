@@ -17,7 +17,7 @@ def training_step(rounds: int) -> None:
     jobs = {
         "stock Keras layers, float32": Job("steps.keras_step", (data, "yolov3", True)),
         f"PyTorch, channels last, {precision}": Job(
-            "steps.torch_step", torch, peers.install("torch")
+            "steps.torch_step", torch, [peers.install("torch")]
         ),
         f"ours, {precision}": Job("steps.keras_step", (data, "yolov3", False)),
     }

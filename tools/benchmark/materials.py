@@ -14,6 +14,7 @@ import numpy as np
 
 from keras_yolov3.acceleration.folding import folded_arrays, run_folded
 from keras_yolov3.darknet.exporting import write_darknet
+from keras_yolov3.deploy import onnx_graph
 from keras_yolov3.deploy.int8 import Int8Network
 from keras_yolov3.deploy.saved_model import write_saved_model
 from keras_yolov3.deploy.tflite_graph import convert
@@ -58,7 +59,7 @@ class Network:
         return f"{name}, {self.size}, {self.classes} classes"
 
     def file(self, name: str) -> Path:
-        """`darknet`, `model.keras`, `savedmodel`, or such as `int8.tflite` or `raw-int8.tflite`."""
+        """`darknet`, `model.keras`, `savedmodel`, or such as `int8.onnx` or `raw-int8.tflite`."""
         path = FOLDER / str(self).replace(", ", "-").replace(" ", "-") / name
         if not path.exists():
             # In a process of its own, since converting yolov3 keeps 11 GB until that ends.
@@ -94,10 +95,15 @@ def _write(model: YOLOv3, path: Path) -> None:
         model.save(path)
     else:
         inputs = [read_input(sample, spec.size, spec.resize)[0] for sample in SAMPLES]
+        is_onnx = path.suffix == ".onnx"
         network = (
-            Int8Network(model, inputs, raw)
+            (onnx_graph.OnnxInt8Network if is_onnx else Int8Network)(model, inputs, raw)
             if kind == "int8"
             else partial(run_folded, model.plan, folded_arrays(model))
         )
+        if is_onnx:
+            converted = onnx_graph.convert(network, model.heads, spec, kind == "int8")
+            path.write_bytes(converted.SerializeToString())
+            return
         quantize: Any = None if kind == "float32" else kind
         write_tflite(convert(network, model.heads, spec, quantize, raw), spec, path, raw)

@@ -15,7 +15,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,7 +27,8 @@ class Job(NamedTuple):
 
     function: str
     arguments: tuple = ()
-    python: Path = Path(sys.executable)
+    python: Sequence[str | Path] = (sys.executable,)
+    """The command that starts it."""
     onednn: bool = True
 
 
@@ -46,7 +47,7 @@ class Worker:
             "TF_CPP_MIN_LOG_LEVEL": "3",
         }
         command = [
-            str(job.python),
+            *job.python,
             "-m",
             __name__,
             job.function,
@@ -112,7 +113,7 @@ def print_table(title: str, timings: Mapping[str, Timing]) -> None:
     print(f"\n| {title} | ms | speed | start, s | peak MB |\n|---|--:|--:|--:|--:|")
     first = next(iter(timings.values())).milliseconds
     for name, (ms, start, peak) in timings.items():
-        print(f"| {name} | {ms:.1f} | {first / ms:.2f}× | {start:.1f} | {peak:.0f} |", flush=True)
+        print(f"| {name} | {ms:.2f} | {first / ms:.2f}× | {start:.1f} | {peak:.0f} |", flush=True)
 
 
 def compare(title: str, jobs: Mapping[str, Job], rounds: int) -> None:
