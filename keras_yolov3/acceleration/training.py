@@ -1,24 +1,33 @@
 """A pass that gives some of a model's blocks a faster way to train on a CPU."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import keras
+from keras import ops
 
-from keras_yolov3.acceleration.hardware import cpu_only
+from keras_yolov3.acceleration.hardware import cpu_only, uses_onednn
 from keras_yolov3.geometry.boxes import Tensor
 
 
-def speed_up_training(blocks: Iterable[Any]) -> None:
-    """Fold frozen blocks, and give wide 3×3 ones Winograd's method. Exports are unaffected."""
+def speed_up_training(blocks: Iterable[Any], convolve: Callable) -> None:
+    """Give blocks faster ways to what the plain `convolve` does. Exports are unaffected."""
     if keras.backend.backend() != "tensorflow" or not cpu_only():
         return
-    from keras_yolov3.acceleration import winograd
+    from keras_yolov3.acceleration import bfloat16, winograd
 
     for block in blocks:
         block.when_frozen = _folded
         if block.compute_dtype == "float32" and winograd.suits(block.conv, block.kernel.shape[2]):
             block.convolve_in_training = _by_winograd
+        elif block.trainable and (block.conv.size, block.conv.stride, block.conv.groups) == (
+            1,
+            1,
+            1,
+        ):
+            block.convolve_in_training = _as_product
+        if block.trainable and block.compute_dtype == "bfloat16" and uses_onednn():
+            bfloat16.avoid_slow_kernels(block, convolve)
 
 
 def _folded(block: Any, x: Tensor) -> Tensor:
@@ -27,6 +36,12 @@ def _folded(block: Any, x: Tensor) -> Tensor:
 
     kernel, bias = (tf.cast(weight, x.dtype) for weight in block.folded())
     return tf.nn.bias_add(block.convolve_in_training(x, kernel, block.conv), bias)
+
+
+def _as_product(x: Tensor, kernel: Tensor, _: object) -> Tensor:
+    """A 1×1 convolution, in the form whose gradients are quickest."""
+    rows = ops.reshape(x, (-1, kernel.shape[2])) @ ops.reshape(kernel, kernel.shape[2:])
+    return ops.reshape(rows, (-1, *ops.shape(x)[1:3], kernel.shape[3]))
 
 
 def _by_winograd(x: Tensor, kernel: Tensor, _: object) -> Tensor:

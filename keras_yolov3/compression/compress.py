@@ -32,12 +32,18 @@ from keras_yolov3.inference.engines.litert import LiteRTEngine
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.fingerprint import differences, fingerprint
+from keras_yolov3.training.recipe import Recipe
+from keras_yolov3.training.run_folder import RunFolder
 from keras_yolov3.training.train import train, trainable
 
 log = logging.getLogger(__name__)
 
 _EPOCHS = 30
 """Of each step, where no time is given."""
+_RATE = 5e-3
+"""A pruned model has much to relearn, and little time."""
+_INHERITED = "augmentation", "crop", "assignment", "loss"
+"""Where the source comes from a run, the steps are trained with these settings of it."""
 
 
 def compress(
@@ -96,6 +102,8 @@ def compress(
         else:
             folder.save(search := _begin(source, dataset, goal))
 
+        recipe = _recipe_for(path)
+
         def model_of(step: int) -> YOLOv3:
             return load_model(folder.step(step).model) if step else source
 
@@ -107,7 +115,7 @@ def compress(
                 folder.publish(search, model_of(published := search.chosen), dataset["val"])
             if not (aim := search.next_aim()):
                 break
-            _take_step(search, aim, model_of(aim.parent), dataset, folder)
+            _take_step(search, aim, model_of(aim.parent), dataset, folder, recipe)
 
         metrics = folder.publish(search, best := model_of(search.chosen), dataset["val"])
         folder.remove_steps_from(len(search.steps))
@@ -158,8 +166,18 @@ def _digest(model: YOLOv3) -> str:
     return digest.hexdigest()
 
 
+def _recipe_for(source: Path | None) -> Recipe:
+    run = source and RunFolder(source.parent)
+    own = (
+        Recipe.from_file(run.recipe)
+        if run and source == run.model and run.recipe.exists()
+        else None
+    )
+    return Recipe(lr=_RATE, **{name: getattr(own or Recipe(), name) for name in _INHERITED})
+
+
 def _take_step(
-    search: Search, aim: Aim, parent: YOLOv3, data: Dataset, folder: CompressedRun
+    search: Search, aim: Aim, parent: YOLOv3, data: Dataset, folder: CompressedRun, recipe: Recipe
 ) -> None:
     """Cut the parent and train it, or carry on with that, and add the result to the search."""
     begun, run = time.monotonic(), folder.step(number := len(search.steps))
@@ -175,7 +193,7 @@ def _take_step(
         now, seed = search.steps[aim.parent].milliseconds, (search.goal.seed or 0) + number
         small = cut(parent, data, now, aim.milliseconds, seed % 2**31)
         options = {"model": small, "overwrite": True, "seed": seed % 2**31, "epochs": _EPOCHS}
-        options["multi_label"] = parent.spec.multi_label
+        options |= {"config": recipe, "multi_label": parent.spec.multi_label}
         if aim.minutes:
             left = max(aim.minutes - (time.monotonic() - begun) / 60, aim.minutes / 2)
             options |= {"epochs": None, "minutes": left}

@@ -15,10 +15,9 @@ from keras_yolov3.model import YOLOv3
 
 log = logging.getLogger(__name__)
 
-_IDLE_HEAD = 0.002
-"""A head goes if the model loses no more AP than this without it."""
-_MENDABLE = 0.03
-"""An input shrinks while that costs no more AP than this before any training."""
+_IDLE = 0.003
+"""A head or input pixels go if the model loses no more AP than this without them. Training mends
+lost channels, but hardly these."""
 _TRIES = 4
 
 
@@ -48,14 +47,14 @@ def cut(model: YOLOv3, data: Dataset, now: float, aim: float, seed: int) -> YOLO
 
 def _without_idle_heads(model: YOLOv3, val: Split, ap: float) -> YOLOv3:
     for head in model.plan.yolos if len(model.heads) > 1 else ():
-        if evaluate(small := without(model, heads=[head]), val).ap >= ap - _IDLE_HEAD:
+        if evaluate(small := without(model, heads=[head]), val).ap >= ap - _IDLE:
             return _without_idle_heads(small, val, ap)
     return model
 
 
 def _bearable_size(model: YOLOv3, val: Split, ap: float, least: float) -> Size | None:
     sizes = sorted({_scaled(model, least**part) for part in (1, 0.5)} - {model.size})
-    return next((s for s in sizes if evaluate(model, val, size=s).ap >= ap - _MENDABLE), None)
+    return next((s for s in sizes if evaluate(model, val, size=s).ap >= ap - _IDLE), None)
 
 
 def _scaled(model: YOLOv3, factor: float) -> Size:

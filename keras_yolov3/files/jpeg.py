@@ -1,9 +1,11 @@
 """Decoding a JPEG quickly, and telling whether it is damaged."""
 
 import re
+from contextlib import suppress
 
 import cv2
 import numpy as np
+import simplejpeg
 
 _END = b"\xff\xd9"
 _REDUCED = {1: 0, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 8: cv2.IMREAD_REDUCED_GRAYSCALE_8}
@@ -17,6 +19,9 @@ _HARMLESS_BYTES = 64
 
 def decode_jpeg(encoded: bytes, reduction: int) -> np.ndarray:
     """The same pixels as Pillow's, as stored, but straight into an array and in half the time."""
+    if reduction == 1:
+        with suppress(ValueError):  # OpenCV bears with more, but also copies all that it decodes
+            return simplejpeg.decode_jpeg(encoded, strict=True)
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCED[reduction]
     pixels = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
     if pixels is None and not _complaint(encoded + _END):  # it lacks only its end marker
@@ -45,8 +50,6 @@ def check_jpeg(encoded: bytes) -> str | None:
 
 def _complaint(encoded: bytes) -> str | None:
     """libjpeg's first warning. OpenCV and Pillow pass none on."""
-    import simplejpeg  # here, so that a small device that reads only sound files can do without it
-
     try:
         simplejpeg.decode_jpeg(encoded, min_height=1, min_width=1, strict=True)
     except ValueError as error:

@@ -48,6 +48,9 @@ def convolve(x: Tensor, kernel: Tensor, conv: Conv) -> Tensor:
 class FusedBatchNorm(keras.layers.BatchNormalization):
     """Keras's batch norm, with statistics that start at the first batch. One op on TensorFlow."""
 
+    in_float32 = False
+    """`acceleration.training` sets this where that is faster than the layer's own precision."""
+
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         if not (training and self.trainable):
             return super().call(inputs, training=training)
@@ -64,7 +67,9 @@ class FusedBatchNorm(keras.layers.BatchNormalization):
         if keras.backend.backend() == "tensorflow":
             import tensorflow as tf
 
-            return tf.compat.v1.nn.fused_batch_norm(x, self.gamma, self.beta, epsilon=self.epsilon)
+            given = tf.cast(x, "float32" if self.in_float32 else x.dtype), self.gamma, self.beta
+            y, mean, variance = tf.compat.v1.nn.fused_batch_norm(*given, epsilon=self.epsilon)
+            return tf.cast(y, x.dtype), mean, variance
         exact, count = ops.cast(x, "float32"), math.prod(x.shape[:3])
         mean, variance = ops.moments(exact, (0, 1, 2))
         y = ops.batch_normalization(exact, mean, variance, -1, self.beta, self.gamma, self.epsilon)

@@ -18,7 +18,7 @@ from keras_yolov3.errors import InputError, refuse
 from keras_yolov3.geometry.boxes import Tensor
 from keras_yolov3.geometry.grid import Head
 from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
-from keras_yolov3.model.blocks import ConvBlock
+from keras_yolov3.model.blocks import ConvBlock, convolve
 from keras_yolov3.model.decoding import decode, flatten_heads
 from keras_yolov3.model.loss import YOLOLoss
 from keras_yolov3.model.marks import ONE_LABEL, for_validation, target_keys
@@ -186,7 +186,7 @@ class YOLOv3(keras.Model):
             raise InputError(f"Expected a YOLOLoss, or no loss for the default, got {loss!r}.")
         refuse("`YOLOLoss` weighs its own terms", loss_weights=kwargs.get("loss_weights"))
         super().compile(optimizer, **kwargs)
-        speed_up_training(self.blocks().values())
+        speed_up_training(self.blocks().values(), convolve)
         by_name = isinstance(optimizer, str)
         self.rates = Rates(float(self.optimizer.learning_rate.numpy()) if by_name else None)
         self._held.loss = loss or YOLOLoss()

@@ -133,10 +133,10 @@ def split_batches(batches: Batches) -> tf.data.Dataset:
     @as_written
     def plans_of_a_pass(_: tf.Tensor) -> tf.data.Dataset:
         indices, lengths, seeds = tf.numpy_function(next_pass, [], [tf.int64] * 3)
-        rows = tf.RaggedTensor.from_row_lengths(
-            tf.reshape(indices, [-1]), tf.reshape(lengths, [-1])
-        )
-        return tf.data.Dataset.from_tensor_slices((rows, tf.reshape(seeds, [-1, 3])))
+        indices, lengths = tf.reshape(indices, [-1]), tf.reshape(lengths, [-1])
+        rows = tf.cumsum(lengths), lengths, tf.reshape(seeds, [-1, 3])
+        plan = as_written(lambda end, length, seed: (indices[end - length : end], seed))
+        return tf.data.Dataset.from_tensor_slices(rows).map(plan)
 
     plans = tf.data.Dataset.range(1).flat_map(plans_of_a_pass)
     plans = plans.apply(tf.data.experimental.assert_cardinality(len(batches)))

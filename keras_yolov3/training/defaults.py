@@ -62,7 +62,9 @@ def settled(
 
     defaults = {
         "crop": crop,
-        "frozen_layers": _frozen_layers(model, seen) if is_fine_tuning(recipe) and cpu_only() else 0,
+        "frozen_layers": _frozen_layers(model, seen)
+        if is_fine_tuning(recipe) and cpu_only()
+        else 0,
         "batch_size": (4 + 2 * round(2 * ramp(seen, 4000, 16_000)) if scratch else 8) * replicas,
         "lr": _rounded(2e-3 * calm / 2**sprint),
         "optimizer": "adamw" if scratch else "muon",

@@ -6,7 +6,7 @@ from keras_yolov3.acceleration import winograd
 from keras_yolov3.acceleration.folding import Product, Tiled, as_products, fold, run_folded
 from keras_yolov3.acceleration.training import speed_up_training
 from keras_yolov3.architecture.plan import Conv
-from keras_yolov3.model.blocks import ConvBlock
+from keras_yolov3.model.blocks import ConvBlock, convolve
 from tests.support import small_model
 
 
@@ -44,7 +44,7 @@ def test_it_equals_the_plain_convolution_and_so_do_its_gradients(shape):
 def test_a_block_uses_it_only_to_train_in_float32(training, dtype, plain):
     block = ConvBlock(Conv(8, 3, padding=1), dtype=dtype)
     block.build((None, 4, 4, 64))
-    speed_up_training([block])
+    speed_up_training([block], convolve)
     graph = tf.function(block).get_concrete_function(tf.zeros((2, 4, 4, 64)), training=training)
     assert ("Conv2D" in {op.type for op in graph.graph.get_operations()}) == plain
 

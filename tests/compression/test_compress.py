@@ -76,6 +76,8 @@ def test_the_result_is_an_ordinary_run_of_a_smaller_model(compressed, run, shape
     assert {path.name for path in run.glob("*.*")} < {path.name for path in compressed.iterdir()}
     assert model.count_params() < source.count_params() / 1.3
     assert (model.class_names, model.spec.multi_label) == (source.class_names, False)
+    old, new = (yolo.Recipe.from_file(folder / "recipe.yaml") for folder in (run, compressed))
+    assert (new.augmentation, new.crop) == (old.augmentation, old.crop)
     state = Search.read(compressed / "compression.json")
     assert yolo.evaluate(compressed / "model.tflite", shapes).ap == state.steps[1].ap > 0.2
     assert "1 (chosen)" in (compressed / "report.html").read_text()

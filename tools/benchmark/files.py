@@ -16,7 +16,9 @@ _PHOTOS = 16
 
 def python_for(file: Path) -> list[str | Path]:
     """An `.onnx` file runs on OpenVINO, which has an environment of its own."""
-    return [*peers.OFFLINE, peers.install("openvino")] if file.suffix == ".onnx" else [sys.executable]
+    return (
+        [*peers.OFFLINE, peers.install("openvino")] if file.suffix == ".onnx" else [sys.executable]
+    )
 
 
 def main(data: str, files: list[Path], split: str, rounds: int) -> None:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from keras_yolov3.acceleration.hardware import cpu_flags
 from keras_yolov3.darknet.cfg import read_cfg
 from keras_yolov3.geometry.boxes import iou
-from pathlib import Path
 from tools.benchmark.files import python_for
 from tools.benchmark.materials import FOLDER, SAMPLES, Network, photo
 from tools.benchmark.workers import Job, compare, print_table, race, started
