@@ -195,8 +195,8 @@ def _take_step(
         options = {"model": small, "overwrite": True, "seed": seed % 2**31, "epochs": _EPOCHS}
         options |= {"config": recipe, "multi_label": parent.spec.multi_label}
         if aim.minutes:
-            left = max(aim.minutes - (time.monotonic() - begun) / 60, aim.minutes / 2)
-            options |= {"epochs": None, "minutes": left}
+            cutting = (time.monotonic() - begun) / 60
+            options |= {"epochs": None, "minutes": search.training_minutes(aim.minutes, cutting)}
     with redirect_stdout(sys.stderr):
         noting = keras.callbacks.LambdaCallback(on_epoch_begin=note_checkpoint)
         model = train(data, run.path, callbacks=[noting], **options)

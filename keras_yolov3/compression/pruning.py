@@ -4,6 +4,7 @@ Axes: L layers (and the image), F families. A family is the ids that run through
 """
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,46 +15,55 @@ BLOCK = 8
 """Channels go in eights, and eight always stay: vector units take as long over fewer."""
 _PRODUCTS_A_VALUE = 32
 """Writing a value and reading it back takes about as long as this many multiplications."""
+_WEIGHTS_POWER = 2.5
+"""Weights may fall as this power of the work. Past that, the first layers are as narrow as they
+get, and a smaller input harms less than what the rest would have to lose."""
 
 
 def channels_to_remove(plan: Plan, importance: np.ndarray, share: float) -> tuple[list[int], float]:
-    """Ids whose removal leaves that `share` of the work, and the share that it does leave.
-
-    A layer keeps at least that share of its channels, unless a shortcut bypasses it.
-    """
-    families = _families(plan)
+    """Ids whose removal leaves about that `share` of the work, and the share that it does leave."""
+    families, units = _families(plan), residual_units(plan).values()
     members = [sorted(ids, key=lambda i: -importance[i]) for ids in families.values()]
-    # `[L, F]`: how many channels of each layer one member of each family is.
-    spread = np.array([np.bincount(key, minlength=len(plan.layers) + 1) for key in families]).T
-    inputs, units = np.roll(spread, 1, axis=0), residual_units(plan).values()
     counts = np.array([len(ids) for ids in members])
     bypassed = np.array([any(set(key) <= set(unit) for unit in units) for key in families], bool)
-    least = np.where(bypassed, 0, np.maximum(BLOCK, counts * share))
-    pairs, singles = _work_of_channels(plan)
+    # `[L, F]`: how many channels of each layer one member of each family is.
+    spread = np.array([np.bincount(key, minlength=len(plan.layers) + 1) for key in families]).T
     fixed = np.array([np.sum(ids == FIXED) for ids in channel_ids(plan)])
+    pairs, singles, cells = _costs(plan)
 
-    def work() -> tuple[float, np.ndarray]:
-        """The whole, and `[F]`, what one more member of each family would add to it."""
-        made = fixed + spread @ [len(ids) for ids in members]
-        each = pairs * np.roll(made, 1) + singles
-        return each @ made, each @ spread + (pairs * made) @ inputs
+    def load() -> _Load:
+        outputs = fixed + spread @ [len(ids) for ids in members]
+        inputs = np.roll(outputs, 1)
+        each = (pairs * inputs + singles) * cells
+        slopes = each @ spread + (pairs * outputs * cells) @ np.roll(spread, 1, axis=0)
+        return _Load(each @ outputs, (pairs * inputs) @ outputs, slopes)
 
     removed: list[int] = []
-    whole, _ = work()
-    while (now := work())[0] > share * whole:
+    now = whole = load()
+    while now.work > share * whole.work and now.weights > share**_WEIGHTS_POWER * whole.weights:
         blocks = {
             f: ids[(len(ids) - 1) // BLOCK * BLOCK :]
             for f, ids in enumerate(members)
-            if len(ids) > least[f]
+            if len(ids) > (0 if bypassed[f] else BLOCK)
         }
         if not blocks:
             break
         # Channels stand in for each other, so each matters more as its family shrinks.
         scarcity = np.where(bypassed, 1, counts / [len(ids) or 1 for ids in members]) ** 2
-        family = min(blocks, key=lambda f: importance[blocks[f]].mean() * scarcity[f] / now[1][f])
+        price = scarcity / np.maximum(now.slopes, 1e-9)
+        family = min(blocks, key=lambda f: importance[blocks[f]].mean() * price[f])
         removed += blocks[family]
         del members[family][-len(blocks[family]) :]
-    return removed, now[0] / whole
+        now = load()
+    return removed, now.work / whole.work
+
+
+class _Load(NamedTuple):
+    work: float
+    """In multiplications a pixel."""
+    weights: float
+    slopes: np.ndarray
+    """`[F]`: the work that one more member of each family would add."""
 
 
 def _families(plan: Plan) -> dict[tuple[int, ...], list[int]]:
@@ -66,8 +76,8 @@ def _families(plan: Plan) -> dict[tuple[int, ...], list[int]]:
     return families
 
 
-def _work_of_channels(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-    """`[L]` multiplications a pixel, for each pair of input and output, and for each output."""
+def _costs(plan: Plan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`[L]` multiplications a cell for each input and output, and each output; cells a pixel."""
     cells = np.array([feature.stride**-2.0 for feature in plan.features()])
     pairs, singles = np.zeros(len(cells)), np.full(len(cells), _PRODUCTS_A_VALUE)
     singles[[isinstance(layer, Dropout | Yolo) for layer in (*plan.layers, None)]] = 0
@@ -76,4 +86,4 @@ def _work_of_channels(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
             pairs[index] = size**2
         else:
             singles[index] += size**2 * inputs
-    return pairs * cells, singles * cells
+    return pairs, singles, cells

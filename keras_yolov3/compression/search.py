@@ -22,6 +22,9 @@ _LEAP = 3.0
 _WORTHWHILE = 1.08
 """A step that would gain less is not taken, and one that did is the last."""
 _LEAST_MINUTES = 0.25
+_TRAINING_IN_CUTS = 6
+"""`train`'s start-up, validation and export take about as long as a cut. A step that is not
+several times that would hardly train."""
 
 
 class Goal(msgspec.Struct, frozen=True):
@@ -97,10 +100,19 @@ class Search(msgspec.Struct, kw_only=True):
         failures = [step.milliseconds for step in self.steps if step.milliseconds < now]
         aim = math.sqrt(now * max(failures)) if failures else now / _LEAP
         left = int(min(_MOST_STEPS, max(2, self.goal.minutes or math.inf))) - done
-        if left <= 0 or aim * _WORTHWHILE > now or (done and self._share(1) == _LEAST_MINUTES):
+        is_late = done and self._minutes_left < self.seconds / 60 / done / 2
+        if left <= 0 or is_late or aim * _WORTHWHILE > now:
             return None
         return Aim(self.chosen, aim, self._share(left))
 
+    def training_minutes(self, share: float, cutting: float) -> float:
+        """For a step with that `share` of the time, whose cut has taken `cutting` minutes."""
+        wanted = max(share - cutting, 0 if self.goal.latency else _TRAINING_IN_CUTS * cutting)
+        return max(min(wanted, self._minutes_left - cutting), _LEAST_MINUTES)
+
+    @property
+    def _minutes_left(self) -> float:
+        return (self.goal.minutes or math.inf) - self.seconds / 60
+
     def _share(self, steps: int) -> float | None:
-        minutes = self.goal.minutes
-        return minutes and max((minutes - self.seconds / 60) / steps, _LEAST_MINUTES)
+        return self.goal.minutes and max(self._minutes_left / steps, _LEAST_MINUTES)

@@ -26,7 +26,7 @@ EPOCHS = 50
 _LEAST_CROP = 256
 _FROZEN_TO_STRIDE = {3000: 8, 9000: 4, 50_000: 4, 200_000: 0}
 """By the images that a run will see. The first layers see edges and textures, which all photos
-share. In a light network those down to stride 8 take three quarters of a step, and to 4 half."""
+share. In a light network those down to stride 8 take half of a step."""
 _STEP_IN_DETECTIONS = 4
 """Training on a photo takes about as long as detecting in it this many times."""
 
@@ -58,13 +58,12 @@ def settled(
     # Augmentation and weight decay pay once each photo is seen often enough to be learnt by heart.
     strength = ramp(passes, 20, 80) if scratch else ramp(passes, 2, 20)
     by_heart = scratch * strength * (1 - ramp(seen, 25_000, 100_000))
+    freezes = is_fine_tuning(recipe) and cpu_only()
     whole = crop_window(model.size, crop) == model.size
 
     defaults = {
         "crop": crop,
-        "frozen_layers": _frozen_layers(model, seen)
-        if is_fine_tuning(recipe) and cpu_only()
-        else 0,
+        "frozen_layers": _frozen_layers(model, seen) if freezes else 0,
         "batch_size": (4 + 2 * round(2 * ramp(seen, 4000, 16_000)) if scratch else 8) * replicas,
         "lr": _rounded(2e-3 * calm / 2**sprint),
         "optimizer": "adamw" if scratch else "muon",

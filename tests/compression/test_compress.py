@@ -32,6 +32,16 @@ def test_the_search_leaps_and_then_closes_in_on_the_limit():
     assert search.seconds == pytest.approx(12 * 60)
 
 
+def test_a_slow_cut_leaves_fewer_steps_that_are_long_enough_to_train():
+    search = Search(source="", data={}, goal=Goal(minutes=6), steps=[Step(90, 0.5, (32, 32), 1)])
+    assert search.training_minutes(share=1, cutting=0.1) == pytest.approx(0.9)
+    assert search.training_minutes(share=1, cutting=0.5) == 3
+    assert search.training_minutes(share=1, cutting=2) == 4
+    search.steps.append(Step(30, 0.5, (32, 32), 1))
+    search.seconds = 5 * 60
+    assert search.next_aim() is None
+
+
 def test_the_source_is_kept_if_nothing_faster_holds():
     assert searched(lambda ms: 0.48).chosen == 0
     assert searched(lambda ms: 0.48, max_loss=0.03).chosen == 6
