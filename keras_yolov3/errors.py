@@ -6,6 +6,7 @@ from difflib import get_close_matches
 _PACKAGES = {
     "cv2": "opencv-python-headless",
     "google": "protobuf",
+    "keras": "tensorflow",
     "PIL": "pillow",
     "yaml": "pyyaml",
 }

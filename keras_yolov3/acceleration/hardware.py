@@ -37,17 +37,17 @@ def require_tensorflow(job: str) -> None:
     check_not_forked()
 
 
-def check_not_forked() -> None:
-    """A fork inherits TensorFlow's thread pools without their threads, and would wait for ever."""
-    if _first_to_use_tensorflow() != os.getpid():
+def check_not_forked(library: str = "TensorFlow") -> None:
+    """A fork inherits a library's thread pools without their threads, and would wait for ever."""
+    if _first_to_use(library) != os.getpid():
         raise InputError(
-            "TensorFlow cannot run in a process that was forked after it had started. Use "
+            f"{library} cannot run in a process that was forked after it had started. Use "
             'multiprocessing.get_context("spawn"), threads, or a .tflite file.'
         )
 
 
 @cache
-def _first_to_use_tensorflow() -> int:
+def _first_to_use(library: str) -> int:
     return os.getpid()
 
 

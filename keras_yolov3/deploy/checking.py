@@ -63,9 +63,10 @@ class ExportReport:
         if self.float_milliseconds and self.float_milliseconds < self.milliseconds:
             lines.append(
                 f"  On this machine int8 is slower than float32: without --quantize, the "
-                f"{self.path.suffix} takes {self.float_milliseconds:.1f} ms. On x86 the fastest is "
-                "usually an int8 .onnx, with OpenVINO installed."
+                f"{self.path.suffix} takes {self.float_milliseconds:.1f} ms."
             )
+            if self.path.suffix == ".tflite":
+                lines.append("  On x86, an int8 .onnx in OpenVINO may be faster than both.")
         return "\n".join(lines)
 
 

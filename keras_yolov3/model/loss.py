@@ -182,7 +182,9 @@ del SETTING_TYPES["kwargs"], SETTING_TYPES["return"]
 
 def _misnamed(classes: Tensor, logits: Tensor, weights: Tensor) -> Tensor:
     """How many positives would get a wrong name, if each drew one by its softmax."""
-    right = ops.sum(classes * ops.softmax(ops.stop_gradient(logits)), -1)
+    logits = ops.stop_gradient(logits)
+    # Not `ops.softmax`, which warns if there is one class.
+    right = ops.sum(classes * ops.exp(logits - ops.logsumexp(logits, -1, keepdims=True)), -1)
     return over_all_devices(ops.sum(weights * (1 - right)))
 
 

@@ -32,15 +32,16 @@ class BoostedAdamW(keras.optimizers.AdamW):
         return super().get_config() | {"boosted": sorted(self._boosted), "boost": self._boost}
 
     def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:
-        if self._is_boosted(variable):
+        if _layer_of(variable) in self._boosted:
             learning_rate = learning_rate * np.resize(
                 np.array(self._boost, np.float32), variable.shape[-1]
             )
         super().update_step(gradient, variable, learning_rate)
 
-    def _is_boosted(self, variable: keras.Variable) -> bool:
-        path = getattr(variable, "path", variable.name)  # TensorFlow passes its own variables
-        return not self._boosted.isdisjoint(path.split("/"))
+
+def _layer_of(variable: keras.Variable) -> str:
+    path = getattr(variable, "path", variable.name)  # TensorFlow passes its own variables
+    return next((part for part in path.split("/") if part.startswith("conv_")), "")
 
 
 @keras.saving.register_keras_serializable("keras_yolov3")
@@ -51,14 +52,27 @@ class BoostedMuon(BoostedAdamW):
     learnt as fast as common ones. Keras's own Muon takes only matrices.
     """
 
-    def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:
+    def build(self, variables: Sequence[keras.Variable]) -> None:
+        if self.built:
+            return
+        super().build(variables)
+        self._drifts = {
+            _layer_of(kernel): self.add_variable_from_reference(kernel, "drift")
+            for kernel in filter(self._suits, variables)
+        }
+
+    def _suits(self, variable: keras.Variable) -> bool:
         shape = tuple(variable.shape)
-        sides = math.prod(shape[:-1]), shape[-1]
         is_dense = len(shape) == 4 and shape[2] > 3  # neither depthwise, nor reading the image
-        if not is_dense or min(sides) > _WIDEST_FOR_MUON or self._is_boosted(variable):
+        is_narrow = min(math.prod(shape[:-1]), shape[-1]) <= _WIDEST_FOR_MUON
+        return is_dense and is_narrow and _layer_of(variable) not in self._boosted
+
+    def update_step(self, gradient: Any, variable: keras.Variable, learning_rate: Any) -> None:
+        if not self._suits(variable):
             super().update_step(gradient, variable, learning_rate)
             return
-        momentum = self._momentums[self._get_variable_index(variable)]
+        shape, momentum = tuple(variable.shape), self._drifts[_layer_of(variable)]
+        sides = math.prod(shape[:-1]), shape[-1]
         self.assign(momentum, momentum * self.beta_1 + gradient)
         direction = orthogonalized(ops.reshape(gradient + self.beta_1 * momentum, sides))
         step = 0.2 * math.sqrt(max(sides))  # which makes it as long as Adam's typically is

@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
@@ -24,6 +26,13 @@ else:
         os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
     detector = yolo.Detector(file, 0.005, precision="bfloat16" if runtime == "bfloat16" else None)
     results = [detector(photos[0]), *detector(photos[1:])]  # alone, and as a batch
+    if not os.fork():  # where a batch would wait for ever
+        signal.alarm(20)
+        with suppress(yolo.InputError):
+            detector(photos)
+            os._exit(1)
+        os._exit(0)
+    assert os.wait()[1] == 0
     assert type(detector.engine).__name__ == "OpenVINOEngine"
     assert not {"tensorflow", "openvino_telemetry"} & {name.split(".")[0] for name in sys.modules}
     print(json.dumps([[part.tolist() for part in (r.boxes, r.scores, r.labels)] for r in results]))

@@ -36,7 +36,7 @@ def blind(run):
 
 @pytest.mark.parametrize("row", [0, 4], ids=["boxes", "scores"])
 def test_an_export_that_disagrees_leaves_no_file(run, tmp_path, monkeypatch, row):
-    spoil(monkeypatch, "tflite", row)
+    spoil(monkeypatch, "precisions", row)
     with pytest.raises(yolo.InputError, match="failed its check"):
         yolo.export(run / "model.keras", tmp_path / "model.tflite")
     assert not list(tmp_path.iterdir())
@@ -60,7 +60,7 @@ def test_with_nothing_detected_the_heads_are_compared(blind, shapes, tmp_path, o
 
 @pytest.mark.parametrize(
     ("module", "out", "format"),
-    [("tflite", "m.tflite", "tflite"), ("saved_model", "m", "savedmodel")],
+    [("precisions", "m.tflite", "tflite"), ("saved_model", "m", "savedmodel")],
 )
 def test_wrong_heads_fail_though_nothing_is_detected(
     blind, tmp_path, monkeypatch, module, out, format

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_yolov3.acceleration.hardware import cores
+from keras_yolov3.acceleration.hardware import check_not_forked, cores
 from keras_yolov3.errors import InputError
 from keras_yolov3.formats import SPEC_FILE
 from keras_yolov3.inference.engines.engine import Precision, RawDetections, read_spec, unpadded
@@ -27,6 +27,7 @@ class OpenVINOEngine:
     def __init__(
         self, path: Path, threads: int | None = None, precision: Precision | None = None
     ) -> None:
+        check_not_forked("OpenVINO")
         self._openvino = _quiet_openvino()
         self._core = self._openvino.Core()
         try:
@@ -45,6 +46,7 @@ class OpenVINOEngine:
         self._lock = threading.Lock()
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[RawDetections]:
+        check_not_forked("OpenVINO")
         with self._lock:
             if len(inputs) == 1:
                 return unpadded(*self._request.infer(inputs[0][None], share_inputs=True).values())
