@@ -22,6 +22,7 @@ _HOMES = {
     "compress": "compression.compress",
     "evaluate": "evaluation.evaluate",
     "export": "deploy.export",
+    "find_suspects": "inspection.suspects",
     "fit_anchors": "datasets.anchors",
     "load_dataset": "datasets.load",
     "load_model": "loading",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from keras_yolov3.evaluation.evaluate import evaluate as evaluate
     from keras_yolov3.inference.detections import Detections as Detections
     from keras_yolov3.inference.detector import Detector as Detector
+    from keras_yolov3.inspection.suspects import find_suspects as find_suspects
     from keras_yolov3.loading import load_model as load_model
     from keras_yolov3.model.loss import YOLOLoss as YOLOLoss
     from keras_yolov3.model.yolov3 import YOLOv3 as YOLOv3

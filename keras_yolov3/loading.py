@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING
 from keras_yolov3.darknet.presets import PRESETS, fetch
 from keras_yolov3.errors import InputError, refuse, suggestion
 from keras_yolov3.files.text import Location
+from keras_yolov3.formats import format_by_suffix
 from keras_yolov3.geometry.resize import ResizeMode, Size, parse_size
 
 if TYPE_CHECKING:
     from keras_yolov3.model import YOLOv3
+
+_DARKNET_SUFFIXES = ".weights", ".backup"
 
 
 def load_model(
@@ -49,7 +52,7 @@ def load_model(
         if path.suffix.lower() == ".keras":
             check_no_darknet_files(path, cfg, names)
             model = _load_keras(path)
-        elif path.suffix.lower() in (".weights", ".backup"):
+        elif path.suffix.lower() in _DARKNET_SUFFIXES:
             from keras_yolov3.darknet.importing import load_darknet
 
             model = load_darknet(path, Path(cfg) if cfg else None, Path(names) if names else None)
@@ -95,6 +98,16 @@ def model_path(model: Location) -> Path:
         return fetch(PRESETS[str(model)])
     hint = suggestion(model, PRESETS) if str(model) == path.stem else ""
     raise InputError(f"There is no model at {path}. {hint}".strip())
+
+
+def is_model(name: Location) -> bool:
+    """Whether a name stands for a model, going by its suffix or by what its folder holds."""
+    path = Path(name)
+    if path.is_dir():
+        marks = "model.keras", "saved_model.pb", "*/saved_model.pb"
+        return any(any(path.glob(mark)) for mark in marks)
+    known = path.suffix.lower() in (".keras", *_DARKNET_SUFFIXES) or format_by_suffix(path)
+    return bool(known) or str(name) in PRESETS
 
 
 def read_keras_config(path: Path) -> dict:

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,11 +59,33 @@ def peer(need, request):
 
     def run(name, script, *args):
         python = need(peers.find(name), f"`python -m tools.peers {name}`")
-        alone = request.getfixturevalue("offline") if name in ("mediapipe", "openvino") else []
+        calls_home = name in ("mediapipe", "openvino", "labelling")
+        alone = request.getfixturevalue("offline") if calls_home else []
         command = [*alone, python, "-I", script, *args]
         done = subprocess.run(command, capture_output=True, text=True, timeout=300)
         assert done.returncode == 0, done.stderr[-3000:]
         return json.loads(done.stdout.splitlines()[-1])
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def browser(need, offline, tmp_path_factory):
+    """`browser(file, script, width)` opens a file in a Chromium frame, and gives what the script
+    returns. That is the body of an async function, with the frame's document as `page`."""
+    need(shutil.which("chromium"), "Chromium")
+
+    def run(file, script, width=1280):
+        folder = tmp_path_factory.mktemp("site")
+        shutil.copy(file, folder / f"file{file.suffix}")
+        (folder / "index.html").write_text(
+            f"""<script>const run = async (page) => {{ {script} }};
+            const post = (result) => fetch("/", {{method: "POST", body: JSON.stringify(result)}});
+            </script><iframe src="file{file.suffix}" width="{width}" height="800"
+            onload="run(this.contentDocument).then(post, (e) => post(String(e)))"></iframe>"""
+        )
+        command = [*offline, sys.executable, peers.ROOT / "tools/devices/in_browser.py", folder]
+        return json.loads(subprocess.run(command, capture_output=True, timeout=120).stdout)
 
     return run
 

@@ -32,6 +32,12 @@ def sample(boxes, labels, crowd=None, difficult=None, areas=None, size=(500, 500
     )
 
 
+def found(boxes, scores, labels, names=("cat", "dog")):
+    return yolo.Detections(
+        np.float32(boxes).reshape(-1, 4), np.float32(scores), np.int32(labels), names, (500, 500)
+    )
+
+
 def rows(detections):
     return detections.boxes, detections.scores, detections.labels
 

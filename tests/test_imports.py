@@ -4,9 +4,9 @@ from pathlib import Path
 import keras_yolov3
 
 ORDER = [
-    *["errors", "progress", "acceleration.hardware", "geometry", "files", "architecture"],
+    *["errors", "progress", "acceleration.hardware", "geometry", "files", "pages", "architecture"],
     *["acceleration", "model", "acceleration.folding", "darknet", "formats", "loading", "datasets"],
-    *["pipeline", "inference", "inspection", "evaluation", "deploy", "training"],
+    *["pipeline", "inference", "evaluation", "inspection", "deploy", "training"],
     *["compression", "cli", "__init__", "__main__"],
 ]
 

@@ -28,6 +28,7 @@ INSTALLS: dict[str, list[list[str]]] = {
     "mediapipe": [["mediapipe"]],
     "serving": [["tensorflow-cpu==2.20.*"], ["--no-deps", "tensorflow-serving-api==2.20.*"]],
     "openvino": [*_WITHOUT_TENSORFLOW, ["openvino", "nncf"]],
+    "labelling": [["datumaro", "label-studio-sdk"]],  # CVAT imports through Datumaro
     "torch": [["torch", "torchvision", "ultralytics"]],
     "oldest": [["tensorflow==2.21.0", "keras==3.13.2", "-r", str(ROOT / "pyproject.toml")]],
     "gpu": [["ai-edge-litert", "numpy"]],

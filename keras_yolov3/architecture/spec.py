@@ -6,12 +6,13 @@ from keras_yolov3.errors import InputError, check_format_version
 from keras_yolov3.geometry.resize import ResizeMode, Size
 
 FORMAT_VERSION = 2
-"""Version 1 has no `multi_label`, and means its default. Its models are unfrozen float32."""
+"""Version 1 has no `multi_label` or `threshold`, and means their defaults.
+Its models are unfrozen float32."""
 
 KEEP_SCORE = 0.005
 """Exports and evaluation keep every score over this."""
 SHOW_SCORE = 0.25
-"""`Detector` and `detect` report scores over this."""
+"""The threshold of a model for which none was chosen."""
 SUPPRESSION_IOU = 0.45
 REPEAT_IOU = 0.65
 """Boxes of different classes that overlap by more than this are on one object."""
@@ -33,6 +34,9 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     masks: tuple[tuple[int, ...], ...]
     """For each head, the indices of its anchors. An anchor may be in two heads, or in none."""
     score: float = KEEP_SCORE
+    """No lower score leaves the network."""
+    threshold: float = SHOW_SCORE
+    """`Detector` and `detect` report scores over this, unless they are told otherwise."""
     iou: float = SUPPRESSION_IOU
     max_detections: int = MAX_DETECTIONS
     multi_label: bool = True
@@ -41,8 +45,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.class_names or len(set(self.class_names)) < len(self.class_names):
             raise InputError(f"Expected distinct class names, got {list(self.class_names)}.")
-        for name, value in (("score", self.score), ("iou", self.iou)):
-            if not 0 <= value <= 1:
+        for name in "score", "threshold", "iou":
+            if not 0 <= (value := getattr(self, name)) <= 1:
                 raise InputError(f"Expected {name} from 0 to 1, got {value}.")
         if not 0 < self.max_detections <= 100_000:
             raise InputError(f"Expected 1 to 100,000 detections, got {self.max_detections}.")

@@ -7,7 +7,6 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from keras_yolov3.architecture.spec import SHOW_SCORE
 from keras_yolov3.cli.model_options import add_model, model_options
 from keras_yolov3.errors import InputError
 
@@ -27,8 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--score",
         metavar="X",
         type=float,
-        default=SHOW_SCORE,
-        help="report scores over this (%(default)s)",
+        help="report scores over this (the model's threshold, or 0.25)",
     )
     add("--classes", metavar="NAME", nargs="+", help="report only these classes")
     add(

@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="calibrates int8, and measures AP before and after",
     )
     add("--score", metavar="X", type=float, help="keep scores over this (0.005)")
+    add("--threshold", metavar="X", type=float, help="the one that detect uses (the model's own)")
     add("--raw", action="store_true", help="for tflite: leave out decoding and suppression")
     add("--overwrite", action="store_true", help="replace an earlier export")
     add_data_options(parser)
@@ -42,5 +43,7 @@ def run(args: argparse.Namespace) -> None:
             "--images, --classes and the like describe a dataset. Name one with --data."
         )
     data = dataset_from(args) if args.data else None
-    options = model_options(args) | picked(args, "score", "quantize", "raw", "overwrite")
+    options = model_options(args) | picked(
+        args, "score", "threshold", "quantize", "raw", "overwrite"
+    )
     print(export(args.model, args.out, args.format, data=data, **options))

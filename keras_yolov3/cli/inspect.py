@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
+    parser.add_argument("--model", metavar="MODEL", help="rank the labels that it disagrees with")
     parser.add_argument("--out", metavar="DIR", type=Path, help="also draw pictures, into DIR")
     parser.add_argument("--size", metavar="S", help="the training size to draw at (default: 416)")
     parser.add_argument("--json", action="store_true", help="print JSON, with every problem")
@@ -34,9 +35,14 @@ def run(args: argparse.Namespace) -> None:
     if not missing_images(dataset):
         dataset = check_images(dataset)
     dataset = replace(dataset, problems=(*dataset.problems, *rare_classes(dataset)))
+    suspects = None
+    if args.model:
+        from keras_yolov3.inspection.suspects import find_suspects
+
+        suspects = find_suspects(args.model, dataset)
     if args.out:
         from keras_yolov3.inspection.pictures import write_pictures
 
-        pictures = write_pictures(dataset, args.out, args.size or 416, args.overwrite)
+        pictures = write_pictures(dataset, args.out, args.size or 416, args.overwrite, suspects)
         log.info("Drew %s in %s.", ", ".join(path.name for path in pictures), args.out)
-    print(json.dumps(as_json(dataset)) if args.json else as_text(dataset))
+    print(json.dumps(as_json(dataset, suspects)) if args.json else as_text(dataset, suspects))

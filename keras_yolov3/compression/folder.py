@@ -6,16 +6,18 @@ from pathlib import Path
 
 import msgspec
 
-from keras_yolov3.compression.report import steps_section
+from keras_yolov3.architecture.spec import KEEP_SCORE
+from keras_yolov3.compression.report import write_search_report
 from keras_yolov3.compression.search import Search
 from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
-from keras_yolov3.evaluation.coco import Metrics
+from keras_yolov3.evaluation.metrics import Metrics
+from keras_yolov3.evaluation.scoring import Scoring
 from keras_yolov3.files.output import Output
 from keras_yolov3.formats import is_export
+from keras_yolov3.inference.detector import Detector
 from keras_yolov3.model import YOLOv3
-from keras_yolov3.training.report import write_report
 from keras_yolov3.training.run_folder import RunFolder
 
 
@@ -54,11 +56,11 @@ class CompressedRun:
             else:
                 model.save(draft.model)
                 export(model, draft.tflite, probes=val)
-            title, section = self.run.path.resolve().name, steps_section(search)
-            metrics = write_report(draft.report, title, model, val, draft, section)
+            scoring = Scoring.of(Detector(model, KEEP_SCORE), val)
+            write_search_report(draft, self.run.path.resolve().name, scoring, search)
             outdated = [path for path in self.files if not (stage / path.name).exists()]
         self.output.remove(outdated)
-        return metrics
+        return scoring.metrics
 
     def remove_steps_from(self, first: int) -> None:
         """Those of an earlier search that took more. Files that are not ours stay."""

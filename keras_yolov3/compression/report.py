@@ -1,24 +1,24 @@
-"""The part of a compressed run's report that sets accuracy against time."""
+"""A compressed run's report: that of a run, with accuracy set against time."""
 
-from importlib.resources import files
-
-import jinja2
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from keras_yolov3.compression.search import Search
-from keras_yolov3.training.report import figure_url
+from keras_yolov3.evaluation.scoring import Scoring
+from keras_yolov3.pages.rendering import Charts
+from keras_yolov3.training.report import write_run_report
+from keras_yolov3.training.run_folder import RunFolder
 
 
-def steps_section(search: Search) -> str:
-    template = files(__package__).joinpath("steps.html").read_text("utf-8")
-    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined)
-    return page.render(search=search, plot=figure_url(_plot(search)))
+def write_search_report(run: RunFolder, title: str, scoring: Scoring, search: Search) -> None:
+    with (plot := Charts()).add("Validation AP by time", xlabel="milliseconds an image") as axes:
+        _plot(axes, search)
+    template = "compression/report.html"
+    write_run_report(run.report, title, scoring, run, template, search=search, plot=plot)
 
 
-def _plot(search: Search) -> Figure:
-    figure = Figure((7, 3.6), layout="constrained")
-    axes, chosen = figure.subplots(), search.steps[search.chosen]
+def _plot(axes: Axes, search: Search) -> None:
+    chosen = search.steps[search.chosen]
     for number, step in enumerate(search.steps):
         parent, point = search.steps[step.parent], (step.milliseconds, step.ap)
         axes.plot([parent.milliseconds, point[0]], [parent.ap, point[1]], ".-", color="C0")
@@ -30,9 +30,8 @@ def _plot(search: Search) -> Figure:
         axes.axvline(search.goal.latency, color="grey", linestyle=":", label="latency")
     else:
         axes.axhline(search.least_ap, color="grey", linestyle=":", label="least AP")
-    axes.set(xscale="log", xlabel="milliseconds an image", ylabel="validation AP")
+    axes.set_xscale("log")
     axes.margins(0.1, 0.25)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    return figure

@@ -22,6 +22,7 @@ from keras_yolov3.architecture.plan import (
     Yolo,
     feature_after,
 )
+from keras_yolov3.architecture.spec import SHOW_SCORE
 from keras_yolov3.darknet.sections import Section, read_sections
 from keras_yolov3.errors import InputError
 from keras_yolov3.geometry.resize import Size, parse_size
@@ -46,6 +47,8 @@ class Cfg:
     class_count: int
     letterbox: bool | None
     """The `letter_box` option, or None where the file is silent."""
+    threshold: float = SHOW_SCORE
+    """Our own `score_threshold` option, which Darknet and OpenCV pass over."""
 
 
 def read_cfg(path: Path) -> Cfg:
@@ -63,7 +66,8 @@ def read_cfg(path: Path) -> Cfg:
     except InputError as error:
         raise net.error(str(error), "width") from None
     letterbox = bool(net.number("letter_box", 0, least=0)) if "letter_box" in net.options else None
-    return Cfg(plan, size, tuple(reader.anchors), reader.class_count, letterbox)
+    threshold = net.number("score_threshold", SHOW_SCORE, least=0)
+    return Cfg(plan, size, tuple(reader.anchors), reader.class_count, letterbox, threshold)
 
 
 class _LayerReader:

@@ -16,7 +16,7 @@ from keras_yolov3.architecture.plan import (
     Upsample,
     Yolo,
 )
-from keras_yolov3.architecture.spec import Spec
+from keras_yolov3.architecture.spec import SHOW_SCORE, Spec
 from keras_yolov3.darknet.weights import write_weights
 from keras_yolov3.model import YOLOv3
 
@@ -33,8 +33,9 @@ def write_darknet(model: YOLOv3, spec: Spec, folder: Path) -> Path:
 
 
 def cfg_text(plan: Plan, spec: Spec) -> str:
-    net = {"batch": 1, "subdivisions": 1, "height": spec.size[0], "width": spec.size[1]}
+    net: dict = {"batch": 1, "subdivisions": 1, "height": spec.size[0], "width": spec.size[1]}
     net |= {"channels": plan.channels, "letter_box": int(spec.resize == "letterbox")}
+    net |= {} if spec.threshold == SHOW_SCORE else {"score_threshold": spec.threshold}
     sections = [("net", net), *(_section(layer, i, spec) for i, layer in enumerate(plan.layers))]
     return "\n".join(
         f"[{name}]\n" + "".join(f"{key}={value}\n" for key, value in options.items())

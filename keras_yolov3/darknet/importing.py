@@ -37,6 +37,7 @@ def load_darknet(weights: Path, cfg: Path | None = None, names: Path | None = No
     model = YOLOv3(
         class_names, network.plan, size=network.size, anchors=network.anchors, resize=resize
     )
+    model.spec = model.spec.changed(threshold=network.threshold)
     read_weights(weights, model)
     return model
 

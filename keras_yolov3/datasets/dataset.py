@@ -52,6 +52,11 @@ class Sample:
         return self.image if isinstance(self.image, Path) else self.image.read_bytes()
 
     @property
+    def location(self) -> str:
+        """The image's path, or its name if it lives inside another file."""
+        return str(self.image) if isinstance(self.image, Path) else self.name
+
+    @property
     def has_objects(self) -> bool:
         """Whether any of its boxes counts in evaluation."""
         return not (self.crowd | self.difficult).all()

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from keras_yolov3.datasets.annotations import Annotations
+from keras_yolov3.datasets.finding.prelabelled import COCO_FILE
 from keras_yolov3.datasets.finding.source import Source
 from keras_yolov3.datasets.readers import (
     coco,
@@ -58,6 +59,8 @@ def recognise(source: Source, named: str | None, notes: Annotations) -> tuple[st
     """The format's name, and its files."""
     formats = [named] if named else list(READERS)
     found = {name: files for name in formats if (files := READERS[name].find(source))}
+    own = {name: [f for f in files if f.name != COCO_FILE.name] for name, files in found.items()}
+    found = {name: files for name, files in own.items() if files} or found
     if not found:
         for suffixes, pattern, what, way_out in _UNREAD:
             for file in source.select(suffixes.split(), pattern):

@@ -17,6 +17,7 @@ from keras_yolov3.deploy.agreement import TOLERANCES, Agreement, agreement, head
 from keras_yolov3.errors import InputError
 from keras_yolov3.evaluation.evaluate import evaluate
 from keras_yolov3.files.images import Photo, read_input
+from keras_yolov3.files.output import megabytes
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.engines.engine import Engine, RawDetections, milliseconds
 from keras_yolov3.inference.engines.graphs import keras_engine
@@ -120,8 +121,7 @@ class Checker:
                 alike = replace(alike, logits=head_difference(*pair))
             taken = milliseconds(engine, self.inputs[0])
             aps = self.ap_before, self.ap(engine) if self.scored else None
-        size = sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
-        return ExportReport(path, size / 1e6, taken, alike, *aps, quantize)
+        return ExportReport(path, megabytes(path), taken, alike, *aps, quantize)
 
     def ap(self, engine: Engine) -> float:
         assert self.scored, "there are labelled photos"

@@ -16,7 +16,7 @@ from keras_yolov3.datasets.load import Data, as_dataset
 from keras_yolov3.deploy.checking import Checker, ExportReport
 from keras_yolov3.deploy.job import Job, Quantization
 from keras_yolov3.errors import InputError, check_choice, refuse
-from keras_yolov3.evaluation.evaluate import shared_classes
+from keras_yolov3.evaluation.scoring import shared_classes
 from keras_yolov3.files.output import Output
 from keras_yolov3.files.text import Location
 from keras_yolov3.formats import FORMATS, Format, format_by_suffix, is_export
@@ -41,6 +41,7 @@ def export(
     size: int | str | Size | None = None,
     resize: ResizeMode | None = None,
     score: float | None = None,
+    threshold: float | None = None,
     iou: float | None = None,
     max_detections: int | None = None,
     multi_label: bool | None = None,
@@ -60,6 +61,7 @@ def export(
             or the folder for Darknet's files.
         format: `savedmodel`, `tflite`, `onnx` or `darknet`. A file's suffix is enough.
         size, resize, score, iou, max_detections, multi_label: Override the model's own.
+        threshold: Likewise: the score over which the file's users are to report a detection.
         quantize: For TFLite, or `int8` for ONNX. `int8` needs `data`.
         raw: For TFLite: stop at the heads. With `int8` the graph is then all integer.
         data: Its `train` split calibrates int8, and AP is measured on `val` before and after. One
@@ -96,7 +98,7 @@ def export(
         output.check(targets := writer.targets(out))
         model = load_model(model, cfg=cfg, names=names)
         size = None if size is None else parse_size(size, model.plan.stride)
-        spec = model.spec.changed(size=size, resize=resize, **filters)
+        spec = model.spec.changed(size=size, resize=resize, threshold=threshold, **filters)
         calibration, scored = _splits(data, bounding_box_format, model)
         checker = Checker(model, spec, probes or calibration, _scored(scored, model))
         job = Job(model, spec, checker, quantize, raw, calibration)

@@ -1,103 +1,79 @@
-"""COCO's metrics, computed by hotcoco."""
+"""Average precision as COCO defines it, and its losses as TIDE divides them, by hotcoco."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import hotcoco
 import numpy as np
 
-from keras_yolov3.architecture.spec import KEEP_SCORE, MAX_DETECTIONS
+from keras_yolov3.architecture.spec import MAX_DETECTIONS
 from keras_yolov3.datasets.dataset import Sample, Split
-from keras_yolov3.errors import InputError, listed
 from keras_yolov3.geometry.overlap import to_xywh
 from keras_yolov3.inference.detections import Detections
 
 _OUT_OF_RANGE = 1e12
 """COCO ignores an object whose area is in none of its ranges, and whatever matches it."""
+_RESAMPLES, _MOST_RESAMPLED = 100, 400
+_ERROR_KINDS = {"Cls": "class", "Loc": "box", "Both": "both"}
+_ERROR_KINDS |= {"Dupe": "repeat", "Bkg": "background", "Miss": "miss"}
 
 
-@dataclass(frozen=True)
-class Metrics:
-    """Fractions from 0 to 1. A figure is None where there is no object to measure it on."""
+class CocoEvaluation:
+    """Of one `Detections` for each sample. Both must number the classes alike."""
 
-    ap: float
-    """Average precision over IoU thresholds from 0.5 to 0.95."""
-    ap50: float
-    ap75: float
-    ap_small: float | None
-    ap_medium: float | None
-    ap_large: float | None
-    recall: float
-    """Over the same thresholds."""
-    per_class: dict[str, dict[str, float]]
-    """`ap`, `ap50` and `ap75` of each class that has objects."""
-    images: int
-    """How many were scored."""
-    left_out: tuple[str, ...]
-    """The split's images that were not, because they are missing or flawed."""
-    min_score: float = KEEP_SCORE
-    """No detection at or under this score was counted. A higher one lowers AP."""
-    only_in_data: tuple[str, ...] = ()
-    only_in_model: tuple[str, ...] = ()
-    """The classes that are not scored, because the other side has none of that name."""
-
-    def __str__(self) -> str:
-        rows: list[tuple] = [(name, *figures.values()) for name, figures in self.per_class.items()]
-        rows.append(("all classes", self.ap, self.ap50, self.ap75))
-        width = max(len(row[0]) for row in rows)
-        lines = [
-            f"{name:{width}}  {ap:.3f}  {ap50:.3f}  {ap75:.3f}" for name, ap, ap50, ap75 in rows
+    def __init__(
+        self, split: Split, detections: Sequence[Detections], max_detections: int = MAX_DETECTIONS
+    ) -> None:
+        self.split, self.detections, self.max_detections = split, detections, max_detections
+        truth = _ground_truth(split)
+        rows = [
+            np.column_stack([np.full(len(found), image), found.xywh, found.scores, found.labels])
+            for image, found in zip(range(1, len(split) + 1), detections, strict=True)
         ]
-        if self.min_score > KEEP_SCORE:
-            lines.append(
-                f"Only scores over {self.min_score:g} were counted, which lowers AP. "
-                f"The usual threshold is {KEEP_SCORE}."
-            )
-        for side, names in ("model", self.only_in_data), ("data", self.only_in_model):
-            if names:
-                lines.append(f"Not scored, because the {side} lacks them: {listed(names)}.")
-        if self.left_out:
-            lines.append(
-                f"{len(self.left_out)} of {self.images + len(self.left_out)} images could not be "
-                f"read, and are not scored: {listed(self.left_out, 5)}."
-            )
-        return "\n".join([f"{'':{width}}     AP   AP50   AP75", *lines])
+        self._coco = coco = hotcoco.COCOeval(truth, truth.loadRes(np.concatenate(rows)), "bbox")
+        params = coco.params
+        params.maxDets = [max(max_detections, MAX_DETECTIONS)]
+        coco.params = params
+        coco.evaluate()
+        coco.accumulate()
+        result = coco.eval or {}
+        self.precision = np.asarray(result["precision"])[..., 0]
+        """`[IoU, recall, class, area]`, or −1 where there is no object. Area 0 is any."""
+        self.recall = np.asarray(result["recall"])[..., 0]
+        """`[IoU, class, area]`, likewise."""
+
+    def errors(self) -> dict[str, tuple[int, float]]:
+        """Each kind of error's count, and the AP50 that mending it alone would add."""
+        found = self._coco.tide_errors()
+        return {
+            kind: (found["counts"][key], found["delta_ap"][key])
+            for key, kind in _ERROR_KINDS.items()
+        }
+
+    def margins(self) -> tuple[float, float]:
+        """Half the width of the 95% intervals of AP and of AP50, by resampling the photos.
+
+        Of a large split fewer are drawn, and the spread is scaled to the whole. hotcoco's own
+        bootstrap gives narrower intervals than this.
+        """
+        rng, total = np.random.default_rng(0), len(self.split)
+        drawn, figures = min(total, _MOST_RESAMPLED), []
+        for chosen in rng.integers(total, size=(_RESAMPLES, drawn)).tolist():
+            split = replace(self.split, samples=[self.split[i] for i in chosen])
+            other = CocoEvaluation(split, [self.detections[i] for i in chosen], self.max_detections)
+            figures.append([mean(other.precision[at, ..., 0]) for at in (slice(None), 0)])
+        ap, ap50 = 1.96 * np.nanstd(np.array(figures, float), axis=0) * np.sqrt(drawn / total)
+        return float(ap), float(ap50)
 
 
-def coco_metrics(
-    split: Split, detections: Sequence[Detections], max_detections: int = MAX_DETECTIONS
-) -> Metrics:
-    """Score one `Detections` for each sample. Both must number the classes alike."""
-    precision, recall = _evaluated(split, detections, max_detections)
-
-    def mean(values: np.ndarray) -> float | None:
-        return float(values[values >= 0].mean()) if (values >= 0).any() else None
-
-    def summary(curves: np.ndarray) -> dict:
-        return {"ap": mean(curves), "ap50": mean(curves[0]), "ap75": mean(curves[5])}
-
-    overall, small, medium, large = np.moveaxis(precision, -1, 0)
-    if mean(overall) is None:
-        raise InputError(f"The {split.name} split has no objects to measure accuracy on.")
-    classes = {name: summary(overall[:, :, label]) for label, name in enumerate(split.class_names)}
-    return Metrics(
-        **summary(overall),
-        ap_small=mean(small),
-        ap_medium=mean(medium),
-        ap_large=mean(large),
-        recall=mean(recall[..., 0]) or 0.0,
-        images=len(split),
-        left_out=split.left_out,
-        per_class={name: figures for name, figures in classes.items() if figures["ap"] is not None},
-    )
+def mean(values: np.ndarray) -> float | None:
+    """Over those that were measured."""
+    return float(values[values >= 0].mean()) if (values >= 0).any() else None
 
 
-def _evaluated(
-    split: Split, detections: Sequence[Detections], max_detections: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Precision `[IoU, recall, class, area]` and recall `[IoU, class, area]`; −1 for no objects."""
+def _ground_truth(split: Split) -> hotcoco.COCO:
     objects = [row for image, sample in enumerate(split, 1) for row in _objects(image, sample)]
-    truth = hotcoco.COCO(
+    return hotcoco.COCO(
         {
             "images": [
                 {"id": image, "height": sample.size[0], "width": sample.size[1]}
@@ -107,18 +83,6 @@ def _evaluated(
             "annotations": [row | {"id": number} for number, row in enumerate(objects, 1)],
         }
     )
-    rows = [
-        np.column_stack([np.full(len(found), image), found.xywh, found.scores, found.labels])
-        for image, found in zip(range(1, len(split) + 1), detections, strict=True)
-    ]
-    evaluation = hotcoco.COCOeval(truth, truth.loadRes(np.concatenate(rows)), "bbox")
-    params = evaluation.params
-    params.maxDets = [max(max_detections, MAX_DETECTIONS)]
-    evaluation.params = params
-    evaluation.evaluate()
-    evaluation.accumulate()
-    result = evaluation.eval or {}
-    return np.asarray(result["precision"])[..., 0], np.asarray(result["recall"])[..., 0]
 
 
 def _objects(image: int, sample: Sample) -> list[dict]:

@@ -1,115 +1,151 @@
-"""`evaluate`: a model's accuracy on a split."""
+"""`evaluate`: the accuracy of a model, or of several, on a split."""
 
-import logging
 import os
-from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
-from keras_yolov3.architecture.class_names import find_classes
 from keras_yolov3.architecture.spec import KEEP_SCORE
 from keras_yolov3.datasets.checks import with_images
 from keras_yolov3.datasets.dataset import Dataset, Split
-from keras_yolov3.datasets.load import Data, as_dataset
+from keras_yolov3.datasets.load import Data, as_dataset, check_outside
 from keras_yolov3.errors import InputError, refuse
-from keras_yolov3.evaluation.coco import Metrics, coco_metrics
+from keras_yolov3.evaluation.comparison import (
+    ComparedMetrics,
+    Comparison,
+    page_names,
+)
+from keras_yolov3.evaluation.metrics import Metrics
+from keras_yolov3.evaluation.scoring import Scoring
+from keras_yolov3.files.images import read_input
+from keras_yolov3.files.output import Output, megabytes
 from keras_yolov3.files.text import Location
-from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
-from keras_yolov3.progress import progress
+from keras_yolov3.inference.engines.engine import milliseconds
+from keras_yolov3.loading import model_path
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     import tensorflow as tf
 
     from keras_yolov3.model import YOLOv3
     from keras_yolov3.pipeline.elements import BoxFormat
 
+Model: TypeAlias = "Location | YOLOv3 | Detector"
+Labelled: TypeAlias = "Data | Split | tf.data.Dataset"
 
-log = logging.getLogger(__name__)
 
-
+@overload
+def evaluate(model: Model, data: Labelled, split: str | None = None, **options: Any) -> Metrics: ...
+@overload
 def evaluate(
-    model: "Location | YOLOv3 | Detector",
-    data: "Data | Split | tf.data.Dataset",
+    model: list | tuple, data: Labelled, split: str | None = None, **options: Any
+) -> Comparison: ...
+def evaluate(
+    model: "Model | Sequence[Model]",
+    data: Labelled,
     split: str | None = None,
     *,
+    out: Location | None = None,
+    overwrite: bool = False,
+    threshold: float | None = None,
     images: Location | None = None,
     data_format: str | None = None,
     bounding_box_format: "BoxFormat | None" = None,
     **detector_options: Any,
-) -> Metrics:
-    """COCO metrics of anything that `Detector` opens, on the classes that it shares with the data.
+) -> Metrics | Comparison:
+    """The metrics of anything that `Detector` opens, on the classes that it shares with the data.
 
     Args:
+        model: One, or a list to compare.
         data: A dataset, its path, a split, or your own elements as `make_pipeline` takes them.
         split: Which of a dataset's splits. The default is `val`.
+        out: A folder, which gets `report.html`.
+        overwrite: Replace an earlier report.
+        threshold: The score for precision, recall and F1. The default is the model's own.
         images, data_format: For a dataset's path, as in `load_dataset`.
         bounding_box_format: That of your own boxes, as in `make_pipeline`.
         detector_options: Those of `Detector`. Whatever threshold a `Detector` reports at, its
             network is scored down to 0.005, unless `score` is given here.
 
     Returns:
-        `ap`, `ap50`, `ap75` and more, over all classes and `per_class`. It prints as a table.
+        `ap`, `ap50`, `f1` and more, over all classes and `per_class`. For a list, one for each
+        model, with its `megabytes` and `milliseconds` too. Either prints as a table.
 
     Raises:
         InputError: If the split has no objects, of a class that the model has.
 
     Example:
-        >>> ap50 = yolo.evaluate("run/model.tflite", "photos", "test").ap50
+        >>> ap50 = yolo.evaluate("run/model.tflite", "photos", "test", out="report").ap50
     """
-    if isinstance(data, Dataset | str | os.PathLike | list | tuple):
-        data = with_images(as_dataset(data, images=images, data_format=data_format))[split or "val"]
-    else:
-        other = None if split == getattr(data, "name", None) else split
-        refuse("the data is one split already", split=other, images=images, data_format=data_format)
-    detector = Detector(model, detector_options.pop("score", KEEP_SCORE), **detector_options)
-    unshared: dict = {}
-    if isinstance(data, Split):
-        data, unshared = shared_classes(data, detector.class_names)
-    samples = as_split(data, detector.class_names, bounding_box_format)
-    scored, detections = detect_split(detector, samples)
-    metrics = coco_metrics(scored, detections, detector.spec.max_detections)
-    return replace(metrics, min_score=detector.spec.score, **unshared)
+    models: list = list(model) if (is_list := isinstance(model, list | tuple)) else [model]
+    if not models:
+        raise InputError("Expected one or more models, got an empty list.")
+    if out is None:
+        refuse("there is no folder for a report", overwrite=overwrite or None)
+    labelled = _chosen_split(data, split, out, images=images, data_format=data_format)
+    score = detector_options.pop("score", KEEP_SCORE)
+    with nullcontext() if out is None else Output(Path(out), overwrite) as output:
+        if output:
+            output.check(output.folder / name for name in page_names(len(models) * is_list))
+        scorings, comparison = [], Comparison()
+        for number, one in enumerate(models, 1):
+            detector = Detector(one, score, **detector_options)
+            chosen = detector.spec.changed(threshold=threshold).threshold
+            scoring = Scoring.of(
+                detector, as_split(labelled, detector.class_names, bounding_box_format)
+            )
+            scorings.append(scoring := replace(scoring, threshold=chosen))
+            if is_list:
+                comparison.append(_compared(one, number, detector, scoring))
+        if output:  # a small device may lack what draws pages
+            from keras_yolov3.evaluation.comparison_report import write_comparison
+            from keras_yolov3.evaluation.report import write_report
 
-
-def shared_classes(split: Split, class_names: Sequence[str]) -> tuple[Split, dict[str, tuple]]:
-    """The split with a model's classes alone, and the names that only one of the two has."""
-    found = find_classes(split.class_names, class_names)
-    shared = split.renumbered(found, class_names)
-    if not shared.box_count:
-        split.relabelled(class_names)  # which refuses, naming both sides' classes
-    counted = zip(split.class_names, found, split.class_counts, strict=True)
-    return shared, {
-        "only_in_data": tuple(name for name, label, n in counted if n and label is None),
-        "only_in_model": tuple(name for at, name in enumerate(class_names) if at not in found),
-    }
+            with output.files() as stage:
+                if is_list:
+                    write_comparison(stage, comparison, scorings)
+                else:
+                    write_report(stage / "report.html", _name(model, 1), scoring)
+    return comparison if is_list else scoring.metrics
 
 
 def as_split(
-    data: "Split | tf.data.Dataset", class_names: Sequence[str], box_format: "BoxFormat | None"
+    data: "Split | tf.data.Dataset", class_names: "Sequence[str]", box_format: "BoxFormat | None"
 ) -> Split:
-    """A split or a user's own elements, as a split with a model's classes."""
+    """A split as it is, or a user's own elements as a split with a model's classes."""
     if isinstance(data, Split):
         refuse("a split knows its own boxes", bounding_box_format=box_format)
-        return data.relabelled(class_names)
+        return data
     from keras_yolov3.pipeline.streams import stream_split
 
     return stream_split(data, box_format, class_names)
 
 
-def detect_split(detector: Detector, split: Split) -> tuple[Split, list[Detections]]:
-    """The split without the images that do not decode, as `train` sees it, and what is in them."""
-    results = detector.try_each(sample.photo for sample in split)
-    samples, detections, left_out = [], [], list(split.left_out)
-    for sample, found in zip(
-        split, progress(results, f"Detecting in {split.name}", total=len(split)), strict=True
-    ):
-        if isinstance(found, InputError):
-            log.warning("Left out: %s", found)
-            left_out.append(str(sample.image))
-        else:
-            samples.append(sample)
-            detections.append(found)
-    if not samples:
-        raise InputError(f"None of the {len(split)} {split.name} images can be decoded.")
-    return replace(split, samples=samples, left_out=tuple(left_out)), detections
+def _chosen_split(
+    data: Labelled, name: str | None, out: Location | None, **reading: Any
+) -> "Split | tf.data.Dataset":
+    if not isinstance(data, Dataset | str | os.PathLike | list | tuple):
+        other = None if name == getattr(data, "name", None) else name
+        refuse("the data is one split already", split=other, **reading)
+        return data
+    dataset = with_images(as_dataset(data, **reading))
+    if out is not None:
+        check_outside(out, dataset)
+    return dataset[name or "val"]
+
+
+def _name(model: object, number: int) -> str:
+    return str(model) if isinstance(model, str | os.PathLike) else f"Model {number}"
+
+
+def _compared(model: object, number: int, detector: Detector, scoring: Scoring) -> ComparedMetrics:
+    pixels, _ = read_input(scoring.split[0].photo, detector.spec.size, detector.spec.resize)
+    return ComparedMetrics(
+        **vars(scoring.metrics),
+        model=_name(model, number),
+        megabytes=megabytes(model_path(model)) if isinstance(model, str | os.PathLike) else None,
+        milliseconds=milliseconds(detector.engine, pixels),
+    )

@@ -135,6 +135,11 @@ class Output:
             shutil.rmtree(stage, ignore_errors=True)
 
 
+def megabytes(path: Path) -> float:
+    """Of a file, or of all in a folder."""
+    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file()) / 1e6
+
+
 def _identity(path: Path) -> tuple[int, int]:
     """The same for every link to a file, and every spelling of its path."""
     status = path.stat()

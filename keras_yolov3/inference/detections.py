@@ -45,6 +45,11 @@ class Detections:
         """The boxes as COCO has them: left, top, width and height."""
         return to_xywh(self.boxes)
 
+    @property
+    def centres(self) -> np.ndarray:
+        """`[n, 2]`: x, y."""
+        return (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
+
     def __len__(self) -> int:
         return len(self.scores)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from keras_yolov3.acceleration.hardware import cores
 from keras_yolov3.architecture.class_names import find_classes
-from keras_yolov3.architecture.spec import KEEP_SCORE, SHOW_SCORE, Spec
+from keras_yolov3.architecture.spec import KEEP_SCORE, Spec
 from keras_yolov3.errors import InputError, suggestion
 from keras_yolov3.files.images import Photo, read_input
 from keras_yolov3.files.text import Location
@@ -38,7 +38,8 @@ class Detector:
     Args:
         model: A `.keras`, `.tflite`, `.onnx` or `.weights` file, a SavedModel folder, a preset, a
             `YOLOv3` with the weights that it has now, or a `Detector` to share the network of.
-        score: Detections must score over this. An export never goes below its own threshold.
+        score: Detections must score over this. The default is the threshold that `train` chose for
+            the model, or else 0.25. An export never goes below the score that it was made with.
         classes: Report only the classes with these names.
         iou, max_detections, size: Override the model's own. They are fixed in an export.
         multi_label: Likewise: whether an object may be reported under several classes.
@@ -63,7 +64,7 @@ class Detector:
     def __init__(
         self,
         model: "Location | YOLOv3 | Detector | Engine",
-        score: float = SHOW_SCORE,
+        score: float | None = None,
         *,
         classes: Sequence[str] | None = None,
         iou: float | None = None,
@@ -76,13 +77,14 @@ class Detector:
         threads: int | None = None,
         precision: Precision | None = None,
     ) -> None:
+        # The engine keeps low scores too, so that it can serve `evaluate` or another threshold.
+        least = KEEP_SCORE if score is None else min(score, KEEP_SCORE)
         if isinstance(model, Detector):
             classes = model._classes if classes is None else classes
             resize, reopen = resize or model.spec.resize, model._reopen
-            lower = reopen and score < min(model.engine.spec.score, KEEP_SCORE)
-            model = reopen(score=score) if reopen and lower else model.engine
-        # The engine keeps low scores too, so that it can serve `evaluate` or another threshold.
-        options: dict = {"score": min(score, KEEP_SCORE), "size": size, "threads": threads}
+            lower = reopen and least < min(model.engine.spec.score, KEEP_SCORE)
+            model = reopen(score=least) if reopen and lower else model.engine
+        options: dict = {"score": least, "size": size, "threads": threads}
         options |= {"iou": iou, "max_detections": max_detections, "multi_label": multi_label}
         options |= {"precision": precision}
         options |= {"cfg": cfg and Path(cfg).absolute(), "names": names and Path(names).absolute()}
@@ -93,6 +95,7 @@ class Detector:
         self.engine = open_engine(model, **options)
 
         built = self.engine.spec
+        score = built.threshold if score is None else score
         self.spec = built.changed(score=max(score, built.score), resize=resize)
         self.class_names = built.class_names
         self._classes = classes = [classes] if isinstance(classes, str) else classes

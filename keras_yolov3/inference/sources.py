@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
@@ -52,6 +52,7 @@ class Frame:
 
 
 Result = tuple[Frame, Detections | InputError]
+Write = Callable[[Frame, Detections], None]
 
 
 def find_sources(names: Sequence[str], out: Path | None = None) -> list[Source]:

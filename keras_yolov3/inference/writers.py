@@ -5,22 +5,19 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cache
 
 import numpy as np
 
-from keras_yolov3.architecture.class_names import find_classes
-from keras_yolov3.darknet.presets import COCO_NAMES
+from keras_yolov3.datasets.finding.prelabelled import COCO_FILE, list_photos
 from keras_yolov3.errors import InputError
 from keras_yolov3.files.images import encode_photo
 from keras_yolov3.files.output import Output
+from keras_yolov3.inference.coco_files import RESULTS_FILE, coco_dataset, coco_results, image_id
 from keras_yolov3.inference.detections import Detections
-from keras_yolov3.inference.sources import Frame, Source
+from keras_yolov3.inference.sources import Frame, Source, Write
 from keras_yolov3.inference.video import write_video
 
-Write = Callable[[Frame, Detections], None]
-
-_JSON_FILE, _COCO_FILE = "detections.jsonl", "results.json"
+_JSON_FILE = "detections.jsonl"
 
 
 def as_record(frame: Frame, found: Detections) -> dict:
@@ -42,24 +39,24 @@ def open_writers(
     output: Output, kinds: Sequence[str], sources: Sequence[Source], class_names: Sequence[str]
 ) -> Iterator[Write]:
     """One function that writes a result in each of the `kinds`. No file may be in the way."""
-    targets = {
+    targets: dict[str, list] = {
         "pictures": [_picture_name(source) for source in sources],
         "json": [_JSON_FILE],
-        "coco": [_COCO_FILE],
+        "coco": [RESULTS_FILE, COCO_FILE],
     }
     output.check(output.folder / name for kind in kinds for name in targets.get(kind, []))
     if "yolo" in kinds:
         _check_apart(sources, "label file", str)
     if "coco" in kinds:
-        _check_apart(sources, "COCO image id", _image_id)
-    openers: dict[str, Callable[[], AbstractContextManager[Write]]] = {
-        "pictures": lambda: _pictures(output),
-        "json": lambda: _json_lines(output),
-        "coco": lambda: _coco_results(output),
-        "yolo": lambda: _yolo_labels(output, sources, class_names),
+        _check_apart(sources, "COCO image id", image_id)
+    unopened: dict[str, list[AbstractContextManager[Write]]] = {
+        "pictures": [_pictures(output)],
+        "json": [_json_lines(output)],
+        "coco": [coco_results(output, class_names), coco_dataset(output, class_names)],
+        "yolo": [_yolo_labels(output, sources, class_names)],
     }
     with ExitStack() as stack:
-        writers = [stack.enter_context(openers[kind]()) for kind in dict.fromkeys(kinds)]
+        writers = [stack.enter_context(w) for kind in dict.fromkeys(kinds) for w in unopened[kind]]
 
         try:
             with _in_background(writers) as write:
@@ -68,6 +65,8 @@ def open_writers(
             if any(source.is_camera for source in sources):
                 stack.close()  # this is how a camera is stopped, so its files are finished
             raise
+    if {"yolo", "coco"} & {*kinds}:
+        list_photos(output, (source.path for source in sources if not source.is_video))
 
 
 @contextmanager
@@ -93,10 +92,6 @@ def _check_apart(sources: Sequence[Source], what: str, key: Callable[[str], obje
         stem = source.stem.with_name(source.path.stem).as_posix().casefold()
         if (other := owners.setdefault(key(stem), source)) is not source:
             raise InputError(f"{other.path} and {source.path} would share one {what}. Rename one.")
-
-
-def _image_id(stem: str) -> int | str:
-    return int(stem) if stem.isdecimal() else stem
 
 
 def _picture_name(source: Source) -> str:
@@ -129,37 +124,6 @@ def _pictures(output: Output) -> Iterator[Write]:
 def _json_lines(output: Output) -> Iterator[Write]:
     with output.file(output.folder / _JSON_FILE) as draft, draft.open("w") as file:
         yield lambda frame, found: print(json.dumps(as_record(frame, found)), file=file)
-
-
-@contextmanager
-def _coco_results(output: Output) -> Iterator[Write]:
-    """COCO's result format. An image's id is its stem, as a number where it is one."""
-    with output.file(output.folder / _COCO_FILE) as draft, draft.open("w") as file:
-        separator = ""
-
-        def write(frame: Frame, found: Detections) -> None:
-            nonlocal separator
-            ids = _category_ids(found.class_names)[found.labels].tolist()
-            boxes = found.xywh.astype(float).round(2).tolist()
-            for box, category, name, score in zip(
-                boxes, ids, found.names, found.scores.tolist(), strict=True
-            ):
-                row = {"image_id": _image_id(frame.stem), "category_id": category}
-                row |= {"category_name": name, "bbox": box, "score": round(score, 5)}
-                file.write(f"{separator}\n{json.dumps(row)}")
-                separator = ","
-
-        file.write("[")
-        yield write
-        file.write("\n]\n")
-
-
-@cache
-def _category_ids(class_names: tuple[str, ...]) -> np.ndarray:
-    """COCO's own ids, with their gaps, for COCO's classes. Other classes count from 1."""
-    if find_classes(class_names, COCO_NAMES.read_text().splitlines()) == list(range(80)):
-        return np.setdiff1d(np.arange(1, 91), [12, 26, 29, 30, 45, 66, 68, 69, 71, 83])
-    return np.arange(1, len(class_names) + 1)
 
 
 @contextmanager

@@ -18,6 +18,8 @@ from keras_yolov3.geometry.anchors import cluster_shapes, coverage
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.inference.drawing import draw_boxes
 from keras_yolov3.inference.fonts import legible
+from keras_yolov3.inspection.crops import write_crops
+from keras_yolov3.inspection.suspects import Suspect
 from keras_yolov3.pipeline.augmentation import Augmentation
 from keras_yolov3.pipeline.examples import CROWD, Example, centred, load_example
 
@@ -28,9 +30,13 @@ _MOST_POINTS = 10_000
 
 
 def write_pictures(
-    dataset: Dataset, folder: Path, size: int | str | Size = 416, overwrite: bool = False
+    dataset: Dataset,
+    folder: Path,
+    size: int | str | Size = 416,
+    overwrite: bool = False,
+    suspects: Sequence[Suspect] | None = None,
 ) -> list[Path]:
-    """Draw labelled samples, an augmented batch, class balance and box sizes into a folder."""
+    """Draw labelled samples, an augmented batch, class balance, box sizes and any suspects."""
     split = next(iter(dataset.splits.values()))
     size = input_size(split, size)
     with Output(folder, overwrite) as output, output.files() as stage:
@@ -41,6 +47,8 @@ def write_pictures(
         for name, examples in [] if missing_images(dataset) else _batches(split, size):
             sheet = np.asarray(contact_sheet(examples, dataset.class_names))
             (stage / name).write_bytes(encode_photo(sheet))
+        if suspects is not None:
+            write_crops(stage / "suspects.html", suspects)
         return [folder / path.name for path in sorted(stage.iterdir())]
 
 

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from keras_yolov3.datasets.dataset import Dataset
 
+if TYPE_CHECKING:
+    from keras_yolov3.inspection.suspects import Suspect
 
-def as_json(dataset: Dataset) -> dict[str, Any]:
+
+def as_json(dataset: Dataset, suspects: "list[Suspect] | None" = None) -> dict[str, Any]:
     splits = {
         name: {
             "images": len(split),
@@ -16,6 +19,7 @@ def as_json(dataset: Dataset) -> dict[str, Any]:
         }
         for name, split in dataset.splits.items()
     }
+    ranked = [{k: v for k, v in vars(s).items() if k != "sample"} for s in suspects or []]
     return {
         "format": dataset.format,
         "class_names": list(dataset.class_names),
@@ -23,10 +27,11 @@ def as_json(dataset: Dataset) -> dict[str, Any]:
         "problems": [asdict(problem) for problem in dataset.problems],
         "choices": list(dataset.choices),
         "files": {kind: tally._asdict() for kind, tally in dataset.files.items()},
+        **({} if suspects is None else {"suspects": ranked}),
     }
 
 
-def as_text(dataset: Dataset, most: int = 20) -> str:
+def as_text(dataset: Dataset, suspects: "list[Suspect] | None" = None, most: int = 20) -> str:
     """Counts, the files, the choices, and up to `most` problems of each kind."""
     splits = dataset.splits.values()
     rows = [
@@ -52,7 +57,12 @@ def as_text(dataset: Dataset, most: int = 20) -> str:
 
     kinds = defaultdict(list)
     for problem in dataset.problems:
-        kinds[problem.kind].append(problem)
+        kinds[problem.kind].append(str(problem))
+    for suspect in suspects or []:
+        where = "{:.0f}, {:.0f}".format(*suspect.box)
+        kinds["suspect labels, the likeliest first"].append(
+            f"{suspect.image} at {where}: {suspect}"
+        )
     for kind, problems in kinds.items():
         lines += ["", f"{kind.capitalize()} ({len(problems):,})"]
         lines += [f"  {problem}" for problem in problems[:most]]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_yolov3.architecture.class_names import find_classes
+from keras_yolov3.architecture.spec import SHOW_SCORE
 from keras_yolov3.errors import listed
 from keras_yolov3.model.yolov3 import YOLOv3
 
@@ -18,7 +19,9 @@ def for_classes(source: YOLOv3, class_names: Sequence[str], quietly: bool = Fals
     model = YOLOv3(
         class_names, source.plan, size=spec.size, anchors=spec.anchors, resize=spec.resize
     )
-    model.spec = spec.changed(class_names=model.class_names)
+    learns_more = None in find_classes(model.class_names, source.class_names)
+    threshold = SHOW_SCORE if learns_more else spec.threshold
+    model.spec = spec.changed(class_names=model.class_names, threshold=threshold)
     transfer_weights(source, model, quietly)
     return model
 

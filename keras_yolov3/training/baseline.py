@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from keras_yolov3.architecture.class_names import find_classes
 from keras_yolov3.datasets.dataset import Split
-from keras_yolov3.evaluation.coco import Metrics
 from keras_yolov3.evaluation.evaluate import evaluate
+from keras_yolov3.evaluation.metrics import Metrics
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.transfer import for_classes

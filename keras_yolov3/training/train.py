@@ -13,12 +13,15 @@ import tensorflow as tf
 
 from keras_yolov3.acceleration.hardware import require_tensorflow
 from keras_yolov3.architecture.official import ARCHITECTURES
+from keras_yolov3.architecture.spec import KEEP_SCORE
 from keras_yolov3.datasets.checks import check_images
 from keras_yolov3.datasets.dataset import Dataset, Split
 from keras_yolov3.datasets.load import READING_OPTIONS, Data, as_dataset, check_outside
 from keras_yolov3.deploy.export import export
 from keras_yolov3.errors import InputError
+from keras_yolov3.evaluation.scoring import Scoring
 from keras_yolov3.files.text import Location
+from keras_yolov3.inference.detector import Detector
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.baseline import Baseline, baseline_of, knows_a_class
@@ -29,7 +32,7 @@ from keras_yolov3.training.fingerprint import Fingerprint, differences, fingerpr
 from keras_yolov3.training.fitting import fit
 from keras_yolov3.training.initial_model import initial_model
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
-from keras_yolov3.training.report import write_report
+from keras_yolov3.training.report import write_run_report
 from keras_yolov3.training.resume import requested
 from keras_yolov3.training.run_folder import RunFolder, RunWriter, writing_run
 from keras_yolov3.training.start import default_model, is_fine_tuning, recipe_of, start_of
@@ -172,15 +175,19 @@ def _checkpoint(run: RunFolder, dataset: Dataset, outline: Fingerprint) -> Check
 
 
 def _deliver(writer: RunWriter, val: Split, was_finished: bool) -> YOLOv3:
-    """Report on the best model, and export it, unless the user may have exported it their way."""
+    """Choose the best model's threshold and report on it. Export it, unless the user may have."""
     run = writer.run
     best, progress = load_model(run.model), Checkpoint.read(run.checkpoint)
     writer.save_log(progress.history)
     if not progress.best:
         log.warning("No epoch beat the starting model on val, so that is the one that is kept.")
-    with writer.output.file(run.report) as draft:
-        metrics = write_report(draft, run.path.resolve().name, best, val, run)
-    print(f"On val, {run.model} has:\n{metrics}", flush=True)
+    scoring = Scoring.of(Detector(best, KEEP_SCORE), val).at_best_threshold()
+    with writer.output.files() as stage:
+        if best.spec.threshold != scoring.threshold:
+            best.spec = best.spec.changed(threshold=scoring.threshold)
+            best.save(stage / run.model.name)
+        write_run_report(stage / run.report.name, run.path.resolve().name, scoring, run)
+    print(f"On val, {run.model} has:\n{scoring.metrics}", flush=True)
     if not (was_finished and run.tflite.exists()):
         export(best, run.tflite, probes=val, overwrite=True)
     return best

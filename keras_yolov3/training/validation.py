@@ -37,7 +37,8 @@ class MeanAveragePrecision(keras.callbacks.Callback):
         self.split, self.bounding_box_format = split, bounding_box_format
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self._scored = as_split(self.split, self.model.class_names, self.bounding_box_format)
+        names = self.model.class_names
+        self._scored = as_split(self.split, names, self.bounding_box_format).relabelled(names)
         self._engine = live_engines(self.model)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

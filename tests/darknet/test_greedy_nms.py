@@ -3,7 +3,7 @@
 import numpy as np
 
 import keras_yolov3 as yolo
-from keras_yolov3.evaluation.coco import coco_metrics
+from keras_yolov3.evaluation.scoring import Scoring
 from keras_yolov3.geometry.overlap import pairwise_iou
 
 
@@ -30,6 +30,6 @@ def test_the_difference_is_as_the_manual_states(shared, fastest):
     figures = [
         (metrics.ap, metrics.ap50, sum((found.scores > 0.25).sum() for found in side) / 1000)
         for side in (ours, theirs)
-        for metrics in [coco_metrics(split, side)]
+        for metrics in [Scoring(split, side).metrics]
     ]
     np.testing.assert_allclose(figures, [(0.229, 0.451, 0.724), (0.231, 0.448, 0.772)], atol=0.002)

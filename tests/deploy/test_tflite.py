@@ -9,7 +9,7 @@ import keras_yolov3 as yolo
 from keras_yolov3.acceleration.folding import folded_arrays, run_folded
 from keras_yolov3.deploy.equalization import equalized
 from keras_yolov3.deploy.int8 import Int8Network
-from keras_yolov3.evaluation.coco import coco_metrics
+from keras_yolov3.evaluation.scoring import Scoring
 from keras_yolov3.files.images import read_input, read_photo
 from tests.support import assert_same, examples, rows, small_model
 from tools.networks import enliven
@@ -124,7 +124,7 @@ def test_mediapipe_finds_our_labels_and_boxes(peer, files, shapes, kind):
             )
         )
     assert_same(rows(found[0]), rows(detector(split[0].image)), pixels=3, score=0.1, over=0.4)
-    assert coco_metrics(split, found).ap50 == pytest.approx(
+    assert Scoring(split, found).metrics.ap50 == pytest.approx(
         yolo.evaluate(detector, split).ap50, abs=0.03
     )
 

@@ -1,23 +1,19 @@
 import json
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 import keras_yolov3 as yolo
 from keras_yolov3.datasets.dataset import Split
-from keras_yolov3.evaluation.coco import coco_metrics
-from keras_yolov3.evaluation.mistakes import find_mistakes
-from tests.support import sample
+from keras_yolov3.evaluation.scoring import Scoring
+from tests.support import found, sample
 
 NAMES = ("cat", "dog")
 A, B, C = [0, 0, 50, 50], [100, 100, 200, 200], [300, 300, 340, 340]
 
 
-def found(boxes, scores, labels, names=NAMES):
-    return yolo.Detections(
-        np.float32(boxes).reshape(-1, 4), np.float32(scores), np.int32(labels), names, (500, 500)
-    )
+def coco_metrics(*arguments):
+    return Scoring(*arguments).metrics
 
 
 def test_the_published_figures_for_cocos_sample_results(shared):
@@ -97,12 +93,3 @@ def test_a_photo_that_is_cut_off_is_left_out(run, shapes, tmp_path, caplog):
     left_out = (str(tmp_path / "cut.jpg"),)
     assert yolo.evaluate(run / "model.tflite", flawed) == replace(whole, left_out=left_out)
     assert "cut.jpg" in caplog.text
-
-
-def test_mistakes_are_counted_at_the_best_threshold():
-    split = Split("val", NAMES, [sample([A, B, C], [0, 0, 1])])
-    mistakes = find_mistakes(split, [found([B, A, [400, 0, 450, 50]], [0.9, 0.8, 0.2], [1, 0, 1])])
-    assert 0.2 <= mistakes.threshold < 0.8
-    assert mistakes.f1.max() == pytest.approx(2 / 5)
-    assert mistakes.confusion.tolist() == [[1, 1, 0], [0, 0, 1], [0, 0, 0]]
-    assert (mistakes.precision.tolist(), mistakes.recall.tolist()) == ([1, 0], [0.5, 0])

@@ -129,7 +129,7 @@ def _our_scoring(
     from pathlib import Path
 
     from keras_yolov3.datasets.dataset import Sample, Split
-    from keras_yolov3.evaluation.coco import coco_metrics
+    from keras_yolov3.evaluation.scoring import Scoring
     from keras_yolov3.inference.detections import Detections
 
     truth, boxes = (
@@ -142,7 +142,7 @@ def _our_scoring(
         [Sample("", Path(), size, *pair, no, no) for pair in zip(truth, labels, strict=True)],
     )
     found = [Detections(*parts, names, size) for parts in zip(boxes, scores, named, strict=True)]
-    return lambda: coco_metrics(split, found).ap
+    return lambda: Scoring(split, found).metrics.ap
 
 
 def _their_scoring(

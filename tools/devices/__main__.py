@@ -7,7 +7,7 @@ from pathlib import Path
 from keras_yolov3.datasets.checks import sample_evenly
 from keras_yolov3.datasets.load import load_dataset
 from keras_yolov3.deploy.agreement import TOLERANCES, agreement
-from keras_yolov3.evaluation.coco import coco_metrics
+from keras_yolov3.evaluation.scoring import Scoring
 from keras_yolov3.files.images import read_input
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.engines.litert import LiteRTEngine
@@ -33,7 +33,7 @@ for device in "cpu", *args.devices:
         Detections(place.to_photo(boxes), scores, labels, spec.class_names, place.photo)
         for place, (boxes, scores, labels) in zip(places, found, strict=True)
     ]
-    ap = coco_metrics(split, detections, spec.max_detections).ap
+    ap = Scoring(split, detections, spec.max_detections).metrics.ap
     tolerance = TOLERANCES[args.tolerance or ("float16" if device == "gpu-float16" else None)]
     alike = agreement(expected, found, spec, tolerance)
     verdict = "passes" if alike.holds(tolerance) else "FAILS"

@@ -7,8 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from keras_yolov3.datasets.finding.names import is_bare_split, is_part_of_dataset
+from keras_yolov3.datasets.finding.prelabelled import listed_photos
 from keras_yolov3.errors import InputError
 from keras_yolov3.files.images import SUFFIXES
+from keras_yolov3.files.ledger import Ledger
 from keras_yolov3.files.text import opens_with
 
 IMAGE_FOLDERS = ("images", "jpegimages")
@@ -84,6 +86,10 @@ class Source:
         )
         self.is_folder = self.path.is_dir()
         self.root = self.path if self.is_folder else self.path.parent
+        # Pictures among pre-labels have boxes drawn on them, unless the user has put them there.
+        listed = [] if images else listed_photos(self.root)
+        if listed and all(map(Ledger(self.root).vouches_for, self.photos)):
+            self.photos, self.images = listed, Path(os.path.commonpath(p.parent for p in listed))
 
     @cached_property
     def tree(self) -> list[Path]:

@@ -1,0 +1,150 @@
+"""Labels that a trained model disagrees with."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from keras_yolov3.architecture.spec import KEEP_SCORE
+from keras_yolov3.datasets.checks import with_images
+from keras_yolov3.datasets.dataset import Sample
+from keras_yolov3.datasets.load import Data, as_dataset
+from keras_yolov3.evaluation.matching import MATCH_IOU, in_crowd, match, pair_in_order
+from keras_yolov3.evaluation.scoring import Scoring
+from keras_yolov3.geometry.overlap import pairwise_iou
+from keras_yolov3.inference.detections import Detections
+from keras_yolov3.inference.detector import Detector
+
+if TYPE_CHECKING:
+    from keras_yolov3.evaluation.evaluate import Model
+
+Kind = Literal["missing", "class", "box"]
+
+_LEAST_SUSPICION = 0.1
+_SAME_OBJECT = 0.15
+"""A label and a detection that overlap by less are not about one object."""
+_OTHER_CLASS = 0.7
+"""How much less a detection of another class counts, when a label's partner is sought."""
+_USUAL_IOU, _USUAL_WEIGHT = 0.8, 10
+"""What a class's boxes are taken to agree by, as if that many had shown it."""
+_LOOSE = 1.5, 3.0
+"""A box is suspect from this many times its class's usual misfit, and wholly so at the second."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    image: str
+    box: list[float]
+    """The label's, or where one is `missing`: x1, y1, x2, y2."""
+    kind: Kind
+    suspicion: float
+    """From 0 to 1. It ranks, and is no probability."""
+    split: str
+    labelled: str | None
+    detected: str
+    """The two class names."""
+    detected_box: list[float]
+    sample: Sample = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return {
+            "missing": f"{self.detected} has no label",
+            "class": f"{self.labelled} looks like {self.detected}",
+            "box": f"the box of {self.labelled} is off",
+        }[self.kind]
+
+
+def find_suspects(model: "Model", data: Data, **detector_options: Any) -> list[Suspect]:
+    """The labels of every split that are likeliest wrong, the likeliest first.
+
+    A model that was trained on the data serves, since it learns the rule before the exceptions.
+
+    Args:
+        model: Anything that `Detector` opens, with its `detector_options`.
+
+    Returns:
+        Each one's `image`, `box` and `kind`: a `missing` box, a wrong `class` or a loose `box`.
+
+    Raises:
+        InputError: If the model knows none of the data's classes.
+
+    Example:
+        >>> worst = yolo.find_suspects("run/model.tflite", "photos")[:20]
+    """
+    detector = Detector(model, KEEP_SCORE, **detector_options)
+    splits = with_images(as_dataset(data)).splits.values()
+    scorings = [Scoring.of(detector, split) for split in splits if len(split)]
+    usual = _usual_overlaps(scorings, len(detector.class_names))
+    suspects = [
+        _suspect(scoring.split.name, sample, found, *finding)
+        for scoring in scorings
+        for sample, found in scoring
+        for finding in _disagreements(sample, found, usual)
+        if finding[-1] >= _LEAST_SUSPICION
+    ]
+    return sorted(suspects, key=lambda suspect: -suspect.suspicion)
+
+
+def _usual_overlaps(scorings: list[Scoring], classes: int) -> np.ndarray:
+    """`[C]` the median IoU of label and detection. Small objects never agree as well as large."""
+    overlaps: list[list[float]] = [[_USUAL_IOU] * _USUAL_WEIGHT for _ in range(classes)]
+    for scoring in scorings:
+        for sample, everything in scoring:
+            found = everything[everything.scores > scoring.threshold]
+            objects, partners, *_ = match(sample, found)
+            ious = pairwise_iou(sample.boxes, found.boxes)[objects, partners]
+            for label, iou in zip(sample.labels[objects].tolist(), ious.tolist(), strict=True):
+                overlaps[label].append(iou)
+    return np.array([np.median(own) for own in overlaps])
+
+
+def _disagreements(
+    sample: Sample, found: Detections, usual: np.ndarray
+) -> Iterator[tuple[Kind, int | None, int, float]]:
+    """Each one's kind, label, detection and suspicion."""
+    overlap = pairwise_iou(sample.boxes, found.boxes) * ~sample.crowd[:, None]
+    same = sample.labels[:, None] == found.labels
+    rows, columns = np.nonzero(overlap >= np.where(same, _SAME_OBJECT, MATCH_IOU))
+    evidence = overlap * found.scores * np.where(same, 1, _OTHER_CLASS)
+    order = np.argsort(-evidence[rows, columns], kind="stable")
+    partners = pair_in_order(rows[order], columns[order], len(sample.labels))
+
+    for i in np.flatnonzero(partners >= 0).tolist():
+        j = partners[i]
+        if same[i, j]:
+            misfit = (1 - overlap[i, j]) / max(1 - usual[sample.labels[i]], 0.1)
+            yield "box", i, j, found.scores[j] * np.interp(misfit, _LOOSE, (0, 1))
+        else:
+            support = found.scores[same[i] & (overlap[i] >= MATCH_IOU)].max(initial=0)
+            yield "class", i, j, found.scores[j] * (1 - support)
+
+    # A part of a labelled object, or a second name for one, is the model's slip.
+    unexplained = ~in_crowd(sample, found)
+    unexplained[partners[partners >= 0]] = False
+    clear = 1 - overlap.max(axis=0, initial=0) ** 2 / MATCH_IOU
+    for j in np.flatnonzero(unexplained & (found.scores >= _LEAST_SUSPICION)).tolist():
+        yield "missing", None, j, found.scores[j] * clear[j]
+
+
+def _suspect(
+    split: str,
+    sample: Sample,
+    found: Detections,
+    kind: Kind,
+    label: int | None,
+    detection: int,
+    suspicion: float,
+) -> Suspect:
+    detected = found.boxes[detection].astype(float).round(2).tolist()
+    return Suspect(
+        image=sample.location,
+        box=detected if label is None else sample.boxes[label].astype(float).round(2).tolist(),
+        kind=kind,
+        suspicion=round(float(suspicion), 4),
+        split=split,
+        labelled=None if label is None else found.class_names[sample.labels[label]],
+        detected=found.class_names[found.labels[detection]],
+        detected_box=detected,
+        sample=sample,
+    )

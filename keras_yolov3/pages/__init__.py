@@ -1,0 +1,1 @@
+"""What every HTML page shares. A page is one file that needs nothing else."""
