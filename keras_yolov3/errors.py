@@ -1,8 +1,13 @@
 """The one error that users are meant to read, and the wording that its messages share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+_URL = re.compile(
+    r"(\b(?:rtsps?|rtmps?|https?|rtp|srt|tcp|udp):[/\\]+)((?:.*@)?\S*)", re.IGNORECASE
+)
+"""As typed, or as a path has made it. A password may have spaces."""
 _PACKAGES = {
     "cv2": "opencv-python-headless",
     "google": "protobuf",
@@ -34,6 +39,17 @@ def suggestion(word: object, choices: Iterable[str]) -> str:
 def listed(names: Sequence[str], most: int = 10) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(repr, names[:most])) + more
+
+
+def without_secrets(text: str) -> str:
+    """With each URL cut down to its scheme, its host, and its path as far as any parameter."""
+
+    def shown(url: re.Match[str]) -> str:
+        login, _, rest = url[2].rpartition("@")
+        is_clear = not re.search(r"[/?#]", login)  # or the @ may be in a password further on
+        return url[1] + (re.sub(r"[?#;].*|[^/?#;]*=.*", "", rest) if is_clear else "…")
+
+    return _URL.sub(shown, text)
 
 
 def refuse(reason: str, **options: object) -> None:

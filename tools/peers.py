@@ -18,24 +18,25 @@ OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up
 """Put before a command that would call an outside host. It leaves only loopback."""
 
 _WITHOUT_TENSORFLOW = [
-    ["ai-edge-litert", "filelock", "google-crc32c", "hotcoco", "lxml", "msgspec"],
+    ["ai-edge-litert", "av", "filelock", "google-crc32c", "hotcoco", "lxml", "msgspec"],
     ["opencv-python-headless", "pillow", "pillow-heif", "protobuf", "pyyaml"],
     ["simplejpeg", "tqdm"],
 ]
 INSTALLS: dict[str, list[list[str]]] = {
     "litert": [["ai-edge-litert", "numpy"]],
     "device": _WITHOUT_TENSORFLOW,
+    "tracking": [*_WITHOUT_TENSORFLOW, ["rich", "supervision"], ["--no-deps", "trackers"]],
     "mediapipe": [["mediapipe"]],
     "serving": [["tensorflow-cpu==2.20.*"], ["--no-deps", "tensorflow-serving-api==2.20.*"]],
     "openvino": [*_WITHOUT_TENSORFLOW, ["openvino", "nncf"]],
     "labelling": [["datumaro", "label-studio-sdk"]],  # CVAT imports through Datumaro
-    "torch": [["torch", "torchvision", "ultralytics"]],
+    "torch": [["torch", "torchvision", "ultralytics", "lap"]],
     "oldest": [["tensorflow==2.21.0", "keras==3.13.2", "-r", str(ROOT / "pyproject.toml")]],
     "gpu": [["ai-edge-litert", "numpy"]],
     "web": [],
 }
 
-_UV = [sys.executable, "-m", "uv", "--quiet"]
+_UV = [sys.executable, "-m", "uv", "--quiet", "--no-config"]
 _CORTEX_A76 = {
     "proc/cpuinfo": "processor: 0\nCPU implementer: 0x41\nCPU architecture: 8\nCPU part: 0xd0b\n",
     "sys/devices/system/cpu/possible": "0\n",

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NoReturn
 
 from keras_yolov3 import __version__
 from keras_yolov3.acceleration.hardware import prefer_onednn
@@ -21,13 +22,18 @@ from keras_yolov3.cli import (
     train,
 )
 from keras_yolov3.cli.console import console
-from keras_yolov3.errors import InputError, missing_package
+from keras_yolov3.errors import InputError, missing_package, without_secrets
 
 COMMANDS = demo, inspect, anchors, train, compress, evaluate, detect, export, records
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_secrets(message))
+
+
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("keras-yolov3", description=__doc__)
+    parser = _Parser("keras-yolov3", description=__doc__)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for module in COMMANDS:
@@ -58,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         except (InputError, OSError, ModuleNotFoundError) as error:
             if args.verbose:
                 raise
-            print(f"error: {_message(error)}", file=sys.stderr)
+            print(f"error: {without_secrets(_message(error))}", file=sys.stderr)
             return 2
     return 0
 

@@ -92,13 +92,13 @@ def _matrix(matrix: np.ndarray, names: tuple[str, ...]) -> list[tuple[str, list[
 def _mistakes(sample: Sample, found: Detections, threshold: float) -> Picture:
     found = found[found.scores > threshold]
     objects, partners, missed, extra = match(sample, found)
-    names, captions = [found.class_names[label] for label in sample.labels], found.captions
+    names, detected = [found.class_names[label] for label in sample.labels], found.names
     marks = [
         Mark(found.boxes[j], "plain")
         if sample.labels[i] == found.labels[j]
-        else Mark(found.boxes[j], "misnamed", f"{names[i]} as {captions[j]}")
+        else Mark(found.boxes[j], "misnamed", f"{names[i]} as {detected[j]}")
         for i, j in zip(objects, partners, strict=True)
     ]
     marks += [Mark(sample.boxes[i], "missed", names[i]) for i in missed]
-    marks += [Mark(found.boxes[j], "extra", captions[j]) for j in extra]
+    marks += [Mark(found.boxes[j], "extra", detected[j]) for j in extra]
     return picture(read_photo(sample.photo), marks, _PICTURE_SIDE)

@@ -53,7 +53,7 @@ def coco_dataset(output: Output, class_names: Sequence[str]) -> Iterator[Write]:
             images.append({"id": number, "file_name": name, "width": width, "height": height})
             for row in _boxes(found, ids):
                 area = round(row["bbox"][2] * row["bbox"][3], 2)
-                more = {"area": area, "iscrowd": 0, "segmentation": []}
+                more = {"area": area, "iscrowd": 0}
                 add({"id": next(numbers), "image_id": number} | row | more)
 
     with output.file(output.folder / COCO_FILE) as draft, draft.open("w") as file:

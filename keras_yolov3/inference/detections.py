@@ -1,5 +1,7 @@
 """The one result type."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +12,24 @@ from keras_yolov3.files.images import Photo, read_photo
 from keras_yolov3.geometry.overlap import to_xywh
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.inference.drawing import draw_boxes
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What has been tracked in a video so far, by class name."""
+
+    objects: dict[str, int]
+    """Distinct ones."""
+    crossings: dict[str, dict[str, int]]
+    """Of the line, if there is one: `left` and `right`, or `up` and `down` for a level one."""
+
+    def lines(self) -> list[str]:
+        crossed = (f"crossed {way}: {spoken(counts)}" for way, counts in self.crossings.items())
+        return [f"in all: {spoken(self.objects)}", *crossed]
+
+
+def spoken(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{n} {name}" for name, n in Counter(counts).most_common()) or "nothing"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +50,12 @@ class Detections:
     class_names: tuple[str, ...]
     size: Size
     """The upright photo's height and width."""
+    frame: int | None = None
+    time: float | None = None
+    """In a video: the frame's number, and its seconds from the first."""
+    tracks: np.ndarray | None = None
+    """When tracking: `[n]` ids, or −1 for an object that has not yet been seen twice."""
+    counts: Counts | None = None
 
     def __post_init__(self) -> None:
         shapes, n = [self.boxes.shape, self.scores.shape, self.labels.shape], len(self.scores)
@@ -55,9 +81,8 @@ class Detections:
 
     def __getitem__(self, which: Any) -> "Detections":
         rows = np.atleast_1d(np.arange(len(self))[which])
-        return replace(
-            self, boxes=self.boxes[rows], scores=self.scores[rows], labels=self.labels[rows]
-        )
+        columns = {name: vars(self)[name] for name in ("boxes", "scores", "labels", "tracks")}
+        return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
 
     def __repr__(self) -> str:
         shown = ", ".join(self.captions[:5]) + (", …" if len(self) > 5 else "")
@@ -70,7 +95,7 @@ class Detections:
             raise InputError(
                 f"These boxes are on a photo of size {self.size}, not {pixels.shape[:2]}."
             )
-        return draw_boxes(pixels, self.boxes, self.labels, self.names, self.scores)
+        return draw_boxes(pixels, self.boxes, self.labels, self.names, self.scores, self.tracks)
 
     def to_supervision(self) -> Any:
         """As `supervision.Detections`, for its trackers and annotators."""
@@ -80,6 +105,7 @@ class Detections:
             xyxy=self.boxes,
             confidence=self.scores,
             class_id=self.labels,
+            tracker_id=self.tracks,
             data={"class_name": np.array(self.names, str)},
         )
 

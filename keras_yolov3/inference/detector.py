@@ -25,6 +25,7 @@ from keras_yolov3.inference.engines.opening import open_engine
 from keras_yolov3.loading import model_path
 
 if TYPE_CHECKING:
+    from keras_yolov3.inference.video.detecting import Video
     from keras_yolov3.model import YOLOv3
 
 _Prepared = tuple[np.ndarray, Placement]
@@ -132,8 +133,36 @@ class Detector:
             isinstance(photos, np.ndarray) and photos.ndim == 4
         ):
             return list(self.each(photos))
-        pixels, placement = self._prepare(photos)
-        return self._detections(self.engine([pixels])[0], placement)
+        return self.finish([self.prepare(photos)])[0]
+
+    def video(
+        self,
+        source: Location | int,
+        track: bool = False,
+        *,
+        line: Sequence[float] | None = None,
+        tile: int | None = None,
+    ) -> "Video":
+        """Detect in each frame of a file, a camera by its number, or a stream by its URL.
+
+        A live source drops the frames that there is no time for, and reconnects for ever.
+
+        Args:
+            track: Follow objects, which gives the detections `tracks` and running `counts`.
+            line: x1, y1, x2, y2 in pixels. Track, and count the objects that cross it.
+            tile: Also look at tiles of this many pixels, for small objects.
+
+        Returns:
+            An iterator of `Detections`, with their `frame` and `time`. Its own `pixels` are those
+            of the latest frame.
+
+        Raises:
+            InputError: If the source does not open. If a file is damaged or cut off, after the last
+                frame that could be read.
+        """
+        from keras_yolov3.inference.video.detecting import Video
+
+        return Video(self, source, track, line, tile)
 
     def each(self, photos: Iterable[Photo]) -> Iterator[Detections]:
         """Detect in any number of photos, in order, decoding ahead in bounded memory."""
@@ -149,24 +178,31 @@ class Detector:
         with ThreadPoolExecutor(cores()) as pool:
             while True:
                 ahead = islice(photos, size + max(size, cores()) - len(pending))
-                pending.extend(pool.submit(self._prepare, photo) for photo in ahead)
+                pending.extend(pool.submit(self.prepare, photo) for photo in ahead)
                 if not pending:
                     return
-                yield from self._finish([pending.popleft() for _ in range(min(size, len(pending)))])
+                yield from self._results(
+                    [pending.popleft() for _ in range(min(size, len(pending)))]
+                )
 
-    def _finish(self, batch: list[Future[_Prepared]]) -> Iterator[Detections | InputError]:
-        inputs = [job.result()[0] for job in batch if not job.exception()]
-        rows = iter(self.engine(inputs) if inputs else [])
+    def prepare(self, photo: Photo) -> _Prepared:
+        """The first half of a call, decoding and resizing, for pipelines that overlap the two."""
+        return read_input(photo, self.spec.size, self.spec.resize)
+
+    def finish(self, prepared: Sequence[_Prepared]) -> list[Detections]:
+        """The second half, for a batch."""
+        rows = self.engine([pixels for pixels, _ in prepared]) if prepared else []
+        return [self._detections(r, place) for r, (_, place) in zip(rows, prepared, strict=True)]
+
+    def _results(self, batch: list[Future[_Prepared]]) -> Iterator[Detections | InputError]:
+        found = iter(self.finish([job.result() for job in batch if not job.exception()]))
         for job in batch:
             try:
-                _, placement = job.result()
+                job.result()
             except InputError as error:
                 yield error
             else:
-                yield self._detections(next(rows), placement)
-
-    def _prepare(self, photo: Photo) -> _Prepared:
-        return read_input(photo, self.spec.size, self.spec.resize)
+                yield next(found)
 
     def _detections(self, rows: RawDetections, placement: Placement) -> Detections:
         boxes, scores, labels = rows

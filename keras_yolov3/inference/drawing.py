@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from keras_yolov3.inference.fonts import legible, usual_font
+from keras_yolov3.inference.fonts import font_for, legible, usual_font
 
 
 def class_colour(label: int) -> tuple[int, int, int]:
@@ -21,12 +21,15 @@ def draw_boxes(
     labels: np.ndarray,
     names: Sequence[str],
     scores: np.ndarray | None = None,
+    tracks: np.ndarray | None = None,
 ) -> np.ndarray:
     """A copy of `[height, width, 3]` RGB pixels with `[n, 4]` boxes on it, the first on top."""
     image = Image.fromarray(pixels)
     pen = ImageDraw.Draw(image)
     line, size = max(1, round(max(image.size) / 400)), max(10, round(max(image.size) / 55))
     figures = [""] * len(names) if scores is None else [f" {score:.2f}" for score in scores]
+    if tracks is not None:
+        figures = [f" #{n}{s}" if n >= 0 else s for n, s in zip(tracks, figures, strict=True)]
     items = list(zip(boxes.tolist(), labels.tolist(), names, figures, strict=True))
     for box, label, *_ in reversed(items):
         pen.rectangle(box, outline=class_colour(label), width=line)
@@ -40,4 +43,19 @@ def draw_boxes(
             baseline = y + digits.getmetrics()[0]
             pen.text((x + 2, baseline), text, "black", font, "ls")
             pen.text((x + 2 + length, baseline), figure, "black", digits, "ls")
+    return np.asarray(image)
+
+
+def draw_tally(
+    pixels: np.ndarray, texts: Sequence[str], line: Sequence[float] | None
+) -> np.ndarray:
+    """A copy with lines of text in its corner, and the line x1, y1, x2, y2 that is counted at."""
+    image = Image.fromarray(pixels)
+    pen, size = ImageDraw.Draw(image), max(10, round(max(image.size) / 55))
+    if line:
+        pen.line(list(line), "yellow", max(1, size // 7))
+    for row, text in enumerate(texts):
+        font, top = font_for(text, size) or usual_font(size), row * (size + 4)
+        pen.rectangle((0, top, font.getlength(text) + 6, top + size + 4), fill="black")
+        pen.text((3, top), text, "white", font)
     return np.asarray(image)

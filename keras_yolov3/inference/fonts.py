@@ -20,17 +20,24 @@ def usual_font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.load_default(size)  # type: ignore[return-value]
 
 
-@lru_cache(maxsize=4096)
 def legible(name: str, label: int, size: int) -> tuple[str, ImageFont.FreeTypeFont]:
     """The name with a font that has all its letters, or else the class's number."""
     name = " ".join(name.split())
+    font = font_for(name, size)
+    return (name, font) if font else (str(label), usual_font(size))
+
+
+def font_for(text: str, size: int) -> ImageFont.FreeTypeFont | None:
+    return font_with(frozenset(letter for letter in text if not letter.isascii()), size)
+
+
+@lru_cache(maxsize=4096)
+def font_with(letters: frozenset[str], size: int) -> ImageFont.FreeTypeFont | None:
     for font in _fonts(size):
         blank = bytes(font.getmask(_NO_CHARACTER))
-        if name.isascii() or all(
-            bytes(font.getmask(letter)) != blank for letter in {*name} - {" "}
-        ):
-            return name, font
-    return str(label), usual_font(size)
+        if all(bytes(font.getmask(letter)) != blank for letter in letters):
+            return font
+    return None
 
 
 def _fonts(size: int) -> Iterator[ImageFont.FreeTypeFont]:

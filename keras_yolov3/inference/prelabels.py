@@ -91,7 +91,13 @@ class PreLabels:
         folder, paths, namesakes = self.output.folder, {}, defaultdict(list)
         for photo in filter(is_image, {*files, *images_of(folder).glob("[!.]*")}):
             namesakes[name_key(photo.stem)].append(photo)
-        labelled, labels_folder = cache(FolderLabels), cache(labels_of)
+        labelled = cache(FolderLabels)
+
+        @cache
+        def labels_folder(home: Path) -> Path:
+            """A project that has only `images` so far gets `labels`, as Label Studio expects."""
+            is_new = home == folder / "images" and not labelled(home).files
+            return folder / "labels" if is_new and labels_of(home) == home else labels_of(home)
 
         def label_of(photo: Path) -> Path:
             found = labelled(photo.parent).of(photo.name)

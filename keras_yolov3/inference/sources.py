@@ -1,35 +1,47 @@
-"""What `detect` is pointed at: images, folders, globs, video files and cameras."""
+"""What `detect` is pointed at: images, folders, globs, videos, cameras and streams."""
 
 import glob
 import itertools
+import logging
 import os
 import re
-from collections import deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
-from keras_yolov3.errors import InputError
+from keras_yolov3.datasets.finding.source import walk
+from keras_yolov3.errors import InputError, without_secrets
 from keras_yolov3.files.images import SUFFIXES, Photo
 from keras_yolov3.files.ledger import Ledger
-from keras_yolov3.inference.detections import Detections
+from keras_yolov3.inference.detections import Detections, spoken
 from keras_yolov3.inference.detector import Detector
 from keras_yolov3.inference.tiling import detect_tiled
-from keras_yolov3.inference.video import VIDEO_SUFFIXES, read_video
+from keras_yolov3.inference.video.places import VIDEO_SUFFIXES, place_of
 from keras_yolov3.progress import progress
+
+if TYPE_CHECKING:
+    from keras_yolov3.inference.video.reading import VideoFrame
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
-    """A file, or a camera's number."""
+    """A file, or else a name for the results of a camera or a stream."""
     stem: Path
     """Where its results go under the output folder, without a suffix. No other source shares it."""
-    is_camera: bool = False
+    remote: int | str | None = field(default=None, repr=False)
+    """A camera's number or a stream's URL."""
 
     @property
     def is_video(self) -> bool:
-        return self.is_camera or self.path.suffix.lower() in VIDEO_SUFFIXES
+        return self.remote is not None or self.path.suffix.lower() in VIDEO_SUFFIXES
+
+    def __str__(self) -> str:
+        return str(self.path) if self.remote is None else without_secrets(str(self.remote))
 
 
 @dataclass(frozen=True)
@@ -37,18 +49,20 @@ class Frame:
     """An image, or one frame of a video."""
 
     source: Source
-    photo: Photo
-    number: int | None = None
-    fps: float = 0.0
+    video: "VideoFrame | None" = None
+
+    @property
+    def photo(self) -> Photo:
+        return self.video.pixels if self.video else self.source.path
 
     @property
     def stem(self) -> str:
         """Where its labels go under the output folder, without a suffix."""
         stem = self.source.stem.as_posix()
-        return stem if self.number is None else f"{stem}_frames/{self.number:06}"
+        return f"{stem}_frames/{self.video.number:06}" if self.video else stem
 
     def __str__(self) -> str:
-        return f"{self.source.path}" + ("" if self.number is None else f" frame {self.number}")
+        return f"{self.source}" + (f" frame {self.video.number}" if self.video else "")
 
 
 Result = tuple[Frame, Detections | InputError]
@@ -61,20 +75,20 @@ def find_sources(names: Sequence[str], out: Path | None = None) -> list[Source]:
     What we have written into the folder `out` is passed over, unless it is asked for by name.
     """
     ledger = Ledger(out.resolve()) if out else None
-    cameras = {name for name in names if name.isdecimal() and not Path(name).exists()}
-    paths = [
-        path
-        for name in names
-        for path in ([Path(name)] if name in cameras else _files(name, ledger))
+    places = [
+        found
+        for name, place in zip(names, map(place_of, names), strict=True)
+        for found in (_files(name, ledger) if isinstance(place, Path) else [place])
     ]
+    paths = [Path("stream" if isinstance(place, str) else str(place)) for place in places]
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100, as links must stay
     sources, taken = [], set()
-    for path, parts in zip(paths, telling_parts(absolute), strict=True):
+    for place, path, parts in zip(places, paths, telling_parts(absolute), strict=True):
         plain = Path(*parts).with_suffix("")
         numbered = (plain.with_name(f"{plain.name}-{n}") for n in itertools.count(2))
         stem = next(s for s in itertools.chain([plain], numbered) if str(s).casefold() not in taken)
         taken.add(str(stem).casefold())
-        sources.append(Source(path, stem, str(path) in cameras))
+        sources.append(Source(path, stem, None if isinstance(place, Path) else place))
     return sources
 
 
@@ -87,20 +101,28 @@ def telling_parts(paths: Sequence[PurePath]) -> list[tuple[str, ...]]:
 
 
 def detect_in(
-    sources: Sequence[Source], detector: Detector, tile: int | None = None
+    sources: Sequence[Source],
+    detector: Detector,
+    tile: int | None = None,
+    track: bool = False,
+    line: Sequence[float] | None = None,
 ) -> Iterator[Result]:
-    """Every image and frame in order, with its detections or the reason that it has none."""
-    for is_video, group in itertools.groupby(sources, lambda source: source.is_video):
+    """Every image and frame in order, with its detections. An error stands for what was lost."""
+    for is_video, members in itertools.groupby(sources, lambda source: source.is_video):
+        group = list(members)
         if not is_video:
-            frames = [Frame(source, source.path) for source in group]
-            yield from progress(_detect(frames, detector, tile), "Detecting", total=len(frames))
+            paths = (source.path for source in group)
+            found = detector.try_each(paths) if tile is None else _tiled(detector, paths, tile)
+            shown = progress(found, "Detecting", total=len(group))
+            yield from zip(map(Frame, group), shown, strict=True)
             continue
         for source in group:
-            video = (Frame(source, *frame) for frame in read_video(source.path, source.is_camera))
+            place = source.path if source.remote is None else source.remote
             try:
-                yield from _detect(video, detector, tile, ahead=not source.is_camera)
+                with detector.video(place, track, line=line, tile=tile) as video:
+                    yield from ((Frame(source, video.frame), found) for found in video)
             except InputError as error:
-                yield Frame(source, source.path), error
+                yield Frame(source), error
 
 
 def _files(name: str, ledger: Ledger | None) -> list[Path]:
@@ -109,19 +131,19 @@ def _files(name: str, ledger: Ledger | None) -> list[Path]:
     matches = [name] if Path(name).is_dir() else sorted(glob.glob(name, recursive=True))  # noqa: PTH207
     if not matches:
         raise InputError(f"There is no file or folder at {name}.")
-    found = []
-    for match in map(Path, matches):
-        for path in sorted(match.rglob("*")) if match.is_dir() else [match]:
-            hidden = any(
-                part.startswith(".") for part in (path.name, *path.relative_to(match).parts)
-            )
-            if path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES and not (
-                hidden or path.is_dir() or _is_result(path, match, ledger)
-            ):
-                found.append(path)
+    files = {
+        path: None
+        for match in map(Path, matches)
+        for path in (sorted(walk(match, with_broken_links=True)) if match.is_dir() else [match])
+        if not _is_result(path, match, ledger)
+    }
+    known = SUFFIXES | VIDEO_SUFFIXES
+    found = [path for path in files if path.suffix.lower() in known and path.name[0] != "."]
+    if others := Counter(path.suffix.lower() or "other" for path in files.keys() - {*found}):
+        log.info("Passed over in %s, as no image or video: %s.", name, spoken(others))
     if not found:
         raise InputError(f"There is no image or video in {name}.")
-    return list(dict.fromkeys(found))
+    return found
 
 
 def _is_result(path: Path, searched: Path, ledger: Ledger | None) -> bool:
@@ -130,27 +152,11 @@ def _is_result(path: Path, searched: Path, ledger: Ledger | None) -> bool:
     return path.resolve().is_relative_to(ledger.folder) and ledger.vouches_for(path.resolve())
 
 
-def _detect(
-    frames: Iterable[Frame], detector: Detector, tile: int | None, ahead: bool = True
-) -> Iterator[Result]:
-    if tile is None and ahead:
-        return _decoding_ahead(frames, detector)
-    return ((frame, _one(frame.photo, detector, tile)) for frame in frames)
-
-
-def _decoding_ahead(frames: Iterable[Frame], detector: Detector) -> Iterator[Result]:
-    waiting: deque[Frame] = deque()  # `itertools.tee` would hold on to dozens of a video's frames
-
-    def photos() -> Iterator[Photo]:
-        for frame in frames:
-            waiting.append(frame)
-            yield frame.photo
-
-    return ((waiting.popleft(), found) for found in detector.try_each(photos()))
-
-
-def _one(photo: Photo, detector: Detector, tile: int | None) -> Detections | InputError:
-    try:
-        return detector(photo) if tile is None else detect_tiled(detector, photo, tile)
-    except InputError as error:
-        return error
+def _tiled(
+    detector: Detector, paths: Iterable[Path], tile: int
+) -> Iterator[Detections | InputError]:
+    for path in paths:
+        try:
+            yield detect_tiled(detector, path, tile)
+        except InputError as error:
+            yield error

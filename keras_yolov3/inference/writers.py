@@ -6,37 +6,43 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
-import numpy as np
-
 from keras_yolov3.datasets.finding.prelabelled import COCO_FILE, list_photos
 from keras_yolov3.errors import InputError
 from keras_yolov3.files.images import encode_photo
 from keras_yolov3.files.output import Output
 from keras_yolov3.inference.coco_files import RESULTS_FILE, coco_dataset, coco_results, image_id
 from keras_yolov3.inference.detections import Detections
+from keras_yolov3.inference.drawing import draw_tally
 from keras_yolov3.inference.sources import Frame, Source, Write
-from keras_yolov3.inference.video import write_video
 
 _JSON_FILE = "detections.jsonl"
+_JPEG_SIDE = 65_500
 
 
 def as_record(frame: Frame, found: Detections) -> dict:
     columns = found.boxes.astype(float).round(2).tolist(), found.labels.tolist(), found.names
-    return {
-        "source": str(frame.source.path),
-        **({} if frame.number is None else {"frame": frame.number}),
-        "width": found.size[1],
-        "height": found.size[0],
-        "detections": [
-            {"box": box, "label": label, "name": name, "score": round(score, 5)}
-            for box, label, name, score in zip(*columns, found.scores.tolist(), strict=True)
-        ],
-    }
+    rows = [
+        {"box": box, "label": label, "name": name, "score": round(score, 5)}
+        for box, label, name, score in zip(*columns, found.scores.tolist(), strict=True)
+    ]
+    record: dict = {"source": str(frame.source)}
+    if frame.video:
+        record |= {"frame": frame.video.number, "time": round(frame.video.time, 6)}
+    record |= {"width": found.size[1], "height": found.size[0], "detections": rows}
+    if found.counts and found.tracks is not None:
+        record["counts"] = vars(found.counts)
+        for row, track in zip(rows, found.tracks.tolist(), strict=True):
+            row["track"] = track if track >= 0 else None
+    return record
 
 
 @contextmanager
 def open_writers(
-    output: Output, kinds: Sequence[str], sources: Sequence[Source], class_names: Sequence[str]
+    output: Output,
+    kinds: Sequence[str],
+    sources: Sequence[Source],
+    class_names: Sequence[str],
+    line: Sequence[float] | None = None,
 ) -> Iterator[Write]:
     """One function that writes a result in each of the `kinds`. No file may be in the way."""
     targets: dict[str, list] = {
@@ -50,7 +56,7 @@ def open_writers(
     if "coco" in kinds:
         _check_apart(sources, "COCO image id", image_id)
     unopened: dict[str, list[AbstractContextManager[Write]]] = {
-        "pictures": [_pictures(output)],
+        "pictures": [_pictures(output, line)],
         "json": [_json_lines(output)],
         "coco": [coco_results(output, class_names), coco_dataset(output, class_names)],
         "yolo": [_yolo_labels(output, sources, class_names)],
@@ -62,8 +68,8 @@ def open_writers(
             with _in_background(writers) as write:
                 yield write
         except KeyboardInterrupt:
-            if any(source.is_camera for source in sources):
-                stack.close()  # this is how a camera is stopped, so its files are finished
+            if any(source.remote is not None for source in sources):
+                stack.close()  # this is how a live source is stopped, so its files are finished
             raise
     if {"yolo", "coco"} & {*kinds}:
         list_photos(output, (source.path for source in sources if not source.is_video))
@@ -89,7 +95,8 @@ def _check_apart(sources: Sequence[Source], what: str, key: Callable[[str], obje
     """Refuse two sources that a format, which knows each by its stem, cannot tell apart."""
     owners: dict[object, Source] = {}
     for source in sources:
-        stem = source.stem.with_name(source.path.stem).as_posix().casefold()
+        own = source.stem.with_name(source.path.stem) if source.remote is None else source.stem
+        stem = own.as_posix().casefold()
         if (other := owners.setdefault(key(stem), source)) is not source:
             raise InputError(f"{other.path} and {source.path} would share one {what}. Rename one.")
 
@@ -99,23 +106,26 @@ def _picture_name(source: Source) -> str:
 
 
 @contextmanager
-def _pictures(output: Output) -> Iterator[Write]:
+def _pictures(output: Output, line: Sequence[float] | None) -> Iterator[Write]:
     with ExitStack() as current_video:
-        add_frame: Callable[[np.ndarray], None]
+        add_frame: Callable
 
         def write(frame: Frame, found: Detections) -> None:
             nonlocal add_frame
             path, pixels = output.folder / _picture_name(frame.source), found.draw(frame.photo)
-            if frame.number is None:
-                with output.file(path) as draft:
-                    draft.write_bytes(encode_photo(pixels))
+            if not frame.video:
+                kind = "JPEG" if max(found.size) <= _JPEG_SIDE else "PNG"
+                with output.file(path if kind == "JPEG" else path.with_suffix(".png")) as draft:
+                    draft.write_bytes(encode_photo(pixels, kind))
                 return
-            if frame.number == 0:
+            if frame.video.number == 0:
+                from keras_yolov3.inference.video.writing import write_video
+
                 current_video.close()
-                add_frame = current_video.enter_context(
-                    write_video(output, path, frame.fps, found.size)
-                )
-            add_frame(pixels)
+                add_frame = current_video.enter_context(write_video(output, path, frame.video))
+            if found.counts:
+                pixels = draw_tally(pixels, found.counts.lines(), line)
+            add_frame(frame.video._replace(pixels=pixels))
 
         yield write
 

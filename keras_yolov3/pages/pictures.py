@@ -1,6 +1,8 @@
 """A photo, or a part of one, with boxes that the page draws over it. Their names stay text."""
 
 import io
+import itertools
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ class Mark(NamedTuple):
     style: str
     """A class in the style sheet."""
     caption: str = ""
-    """It goes under the picture, where it hides nothing. The box gets its number."""
+    """It goes under the picture, where it hides nothing, once for all the marks that share it."""
 
 
 class Picture(NamedTuple):
@@ -25,6 +27,16 @@ class Picture(NamedTuple):
     height: int
     marks: list[Mark]
     """In the picture's pixels."""
+
+    @property
+    def legend(self) -> dict[tuple[str, str], tuple[str, int]]:
+        """Each style and caption's key and count. The key is a number if colour cannot tell."""
+        counts = Counter((mark.style, mark.caption) for mark in self.marks if mark.caption)
+        styles, numbers = Counter(style for style, _ in counts), itertools.count(1)
+        return {
+            entry: (str(next(numbers)) if styles[entry[0]] > 1 else "", count)
+            for entry, count in sorted(counts.items())
+        }
 
 
 def picture(

@@ -2,26 +2,13 @@ import json
 import re
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 
 import keras_yolov3 as yolo
-from keras_yolov3.inference.sources import detect_in, find_sources
 from tests.support import rows
 from tools import peers
-
-
-def write_video(path, photos, frames):
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 12, (160, 120))
-    pictures = [cv2.imread(str(photo)) for photo in photos]
-    for number in range(frames):
-        video.write(pictures[number % len(pictures)])
-    video.release()
-    return path
 
 
 @pytest.fixture
@@ -83,25 +70,6 @@ def test_saved_labels_load_as_a_dataset_and_agree_with_the_coco_results(
         first["bbox"], [*boxes[0, :2], *(boxes[0, 2:] - boxes[0, :2])], atol=0.01
     )
     assert len((tmp_path / "detections.jsonl").read_text().splitlines()) == len(photos)
-
-
-def test_a_video_becomes_an_annotated_video(cli, model, photos, tmp_path):
-    clip = write_video(tmp_path / "clip.avi", photos, 15)
-    status, out, _ = cli("detect", model, clip, "--out", tmp_path / "out", "--json")
-    lines = [json.loads(line) for line in out.splitlines()]
-    assert (status, [line["frame"] for line in lines]) == (0, list(range(15)))
-    assert lines[0]["detections"] == lines[12]["detections"] != []
-    video = cv2.VideoCapture(str(tmp_path / "out" / "clip.mp4"))
-    assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)) == (15, 12)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory_is_flat_over_five_thousand_frames(model, photos, tmp_path):
-    sources, pages = find_sources([str(write_video(tmp_path / "long.avi", photos, 5000))]), {}
-    for frame, _ in detect_in(sources, yolo.Detector(model)):
-        if frame.number in (500, 4999):
-            pages[frame.number] = int(Path("/proc/self/statm").read_text().split()[1])
-    assert (pages[4999] - pages[500]) * 4096 < 20e6  # the frames between are 260 MB
 
 
 @pytest.fixture

@@ -55,5 +55,6 @@ def test_cvat_and_label_studio_import_them(cli, run, photos, peer, tmp_path):
     script = Path(__file__).with_name("in_labelling_tools.py")
     for imported in peer("labelling", script, project, tmp_path):
         for photo, found in zip(photos, yolo.Detector(model)(photos), strict=True):
-            names, lefts = zip(*imported[photo.stem], strict=True)
+            names, lefts = zip(*sorted(imported[photo.stem], key=lambda row: row[1]), strict=True)
+            found = found[found.boxes[:, 0].argsort()]
             assert (list(names), lefts) == (found.names, pytest.approx(found.boxes[:, 0], abs=0.02))

@@ -13,7 +13,7 @@ def caption(name):
 @pytest.fixture(autouse=True)
 def forget_fonts():
     yield
-    fonts.legible.cache_clear()
+    fonts.font_with.cache_clear()
 
 
 def test_chinese_names_are_written_in_a_system_font(need):

@@ -42,7 +42,7 @@ def by_folder(files: Iterable[Path]) -> dict[Path, list[Path]]:
     return {Path(*parts): members for parts, members in groups.items()}
 
 
-def walk(folder: Path) -> list[Path]:
+def walk(folder: Path, with_broken_links: bool = False) -> list[Path]:
     """Every visible file under a folder, in a fixed order. Links are followed, but not in loops."""
 
     def visit(here: Path, above: frozenset[str]) -> Iterator[Path]:
@@ -50,7 +50,7 @@ def walk(folder: Path) -> list[Path]:
             for item in listing(here):
                 if item.is_dir():
                     yield from visit(here / item.name, above | {real})
-                elif item.is_file():
+                elif item.is_file() or (with_broken_links and item.is_symlink()):
                     yield here / item.name
 
     return list(visit(folder, frozenset()))
