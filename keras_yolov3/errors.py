@@ -3,6 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import TypeVar
+
+import msgspec
+
+Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 _URL = re.compile(
     r"(\b(?:rtsps?|rtmps?|https?|rtp|srt|tcp|udp):[/\\]+)((?:.*@)?\S*)", re.IGNORECASE
@@ -70,6 +75,14 @@ def check_choice(what: str, value: object, choices: Iterable[str]) -> None:
     choices = list(choices)
     if value not in choices:
         raise InputError(f"Unknown {what} {value!r}. {suggestion(value, choices)}")
+
+
+def checked(settings: object, kind: type[Settings]) -> Settings:
+    """A struct's limits hold only where msgspec builds it."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(settings, enc_hook=float), kind)
+    except (TypeError, msgspec.ValidationError) as error:
+        raise InputError(f"{kind.__name__}: {str(error).replace('$.', '')}") from None
 
 
 def check_format_version(what: object, found: object, supported: int) -> None:

@@ -28,6 +28,7 @@ class Format(NamedTuple):
     """Those of `export`'s that it can honour, beside `size` and `resize`."""
     engine_options: tuple[str, ...] = ()
     """Those of `Detector`'s that its engine takes."""
+    quantizations: tuple[str, ...] = ()
 
     def writer_module(self) -> Any:
         return resolve_name(f"keras_yolov3.deploy.{self.writer}")
@@ -44,9 +45,15 @@ FORMATS = {
         "litert:LiteRTEngine",
         (*FILTER_FIELDS, "quantize", "raw"),
         ("threads",),
+        ("float16", "dynamic", "int8"),
     ),
     "onnx": Format(
-        ".onnx", "onnx", "onnx:open_onnx", (*FILTER_FIELDS, "quantize"), ("threads", "precision")
+        ".onnx",
+        "onnx",
+        "onnx:open_onnx",
+        (*FILTER_FIELDS, "quantize"),
+        ("threads", "precision"),
+        ("int8",),
     ),
     "darknet": Format(None, "darknet", None, ()),
 }

@@ -10,7 +10,9 @@ import pytest
 
 import keras_yolov3 as yolo
 from keras_yolov3.cli.main import make_parser
+from keras_yolov3.files.images import read_photo
 from tests.support import examples
+from tools.clips import write_clip
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -23,6 +25,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
         ("docs/data.md", "data"),
         ("docs/training.md", "model"),
         ("docs/reference.md", "sure"),
+        ("docs/video.md", "found"),
     ],
 )
 def test_the_python_examples(page, result, run, shapes, photos, tmp_path, monkeypatch):
@@ -30,6 +33,7 @@ def test_the_python_examples(page, result, run, shapes, photos, tmp_path, monkey
     Path("photos").symlink_to(shapes)
     Path("run").symlink_to(run)
     shutil.copy(photos[0], "photo.jpg")
+    write_clip("clip.mp4", [read_photo(photos[0])] * 3)
     (code,), names = examples(page), {}
     code = code.replace('"yolov3-tiny-coco"', '"run/model.keras"')
     exec(code.replace("epochs=30", "epochs=1").replace("size=416", "size=64"), names)

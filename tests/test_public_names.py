@@ -47,5 +47,7 @@ def test_mypy_knows_each_name_and_no_other(need, tmp_path):
         text=True,
         cwd=Path(yolo.__file__).parents[1],
     )
-    assert done.stdout.replace("Overload(", "").count('Revealed type is "def (') == len(lines), done.stdout
+    assert done.stdout.replace("Overload(", "").count('Revealed type is "def (') == len(lines), (
+        done.stdout
+    )
     assert 'no attribute "Detectr"' in done.stdout

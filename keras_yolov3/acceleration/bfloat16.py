@@ -1,5 +1,5 @@
-"""Ways around the bfloat16 operations that oneDNN has only reference code for, at a tenth of the
-speed or less."""
+"""Ways around the bfloat16 operations that oneDNN has only reference code for, which is several
+times slower."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,7 +18,7 @@ def avoid_slow_kernels(block: Any, plain: Convolve) -> None:
     conv = block.conv
     if conv.batch_norm and conv.filters % _VECTOR:
         block.norm.in_float32 = True
-    if block.kernel.shape[2] == 1 and conv.groups == conv.filters > 1:
+    if conv.is_depthwise(block.kernel.shape[2] * conv.groups):
         if conv.stride > 1:
             block.convolve_in_training = partial(_in_float32, plain)
         elif conv.size > 3 and conv.size % 2:

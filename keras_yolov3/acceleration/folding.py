@@ -70,7 +70,7 @@ def as_products(plan: Plan, weights: Folded, size: Size) -> Folded:
         if winograd.suits(conv, kernel.shape[2]):
             cells = size[0] * size[1] / features[index].stride ** 2
             changed[index] = Tiled(winograd.transform_kernel(kernel, cells)), bias
-        elif (conv.size, conv.stride, conv.groups) == (1, 1, 1) and kernel.shape[2] >= _WIDE:
+        elif conv.is_pointwise and kernel.shape[2] >= _WIDE:
             changed[index] = Product(tf.squeeze(kernel, (0, 1))), bias
     return changed
 

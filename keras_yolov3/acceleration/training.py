@@ -20,11 +20,7 @@ def speed_up_training(blocks: Iterable[Any], convolve: Callable) -> None:
         block.when_frozen = _folded
         if block.compute_dtype == "float32" and winograd.suits(block.conv, block.kernel.shape[2]):
             block.convolve_in_training = _by_winograd
-        elif block.trainable and (block.conv.size, block.conv.stride, block.conv.groups) == (
-            1,
-            1,
-            1,
-        ):
+        elif block.trainable and block.conv.is_pointwise:
             block.convolve_in_training = _as_product
         if block.trainable and block.compute_dtype == "bfloat16" and uses_onednn():
             bfloat16.avoid_slow_kernels(block, convolve)

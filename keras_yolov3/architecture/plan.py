@@ -28,6 +28,13 @@ class Conv(_Layer, frozen=True):
     batch_norm: bool = True
     activation: Activation = "leaky"
 
+    @property
+    def is_pointwise(self) -> bool:
+        return self.size == self.stride == self.groups == 1
+
+    def is_depthwise(self, inputs: int) -> bool:
+        return 1 < self.groups == self.filters == inputs
+
 
 class Shortcut(_Layer, frozen=True):
     """Adds an earlier layer's output, in as many channels as both have."""
@@ -133,6 +140,15 @@ class Plan(msgspec.Struct, frozen=True):
         )
         read = {self.backbone_length - 1, *(source for route in routes for source in route.sources)}
         return sorted(index for index in read if index < self.backbone_length)
+
+    def sources(self, index: int) -> tuple[int, ...]:
+        """The layers that a layer reads."""
+        match layer := self.layers[index]:
+            case Route():
+                return layer.sources
+            case Shortcut() | ScaleChannels():
+                return index - 1, layer.source
+        return (index - 1,)
 
     def kernel_shapes(self) -> dict[int, tuple[int, int, int, int]]:
         """Height, width, inputs of a group and filters, for each convolution."""

@@ -12,10 +12,6 @@ FIXED = 0
 """The id of all that must stay: the image, the outputs, and grouped convolutions."""
 
 
-def is_depthwise(conv: Conv, inputs: int) -> bool:
-    return 1 < conv.groups == conv.filters == inputs
-
-
 def channel_ids(plan: Plan) -> list[np.ndarray]:
     """The ids of each layer's output channels. One more stands last: index −1 is the image."""
     parents = [FIXED]
@@ -34,7 +30,7 @@ def channel_ids(plan: Plan) -> list[np.ndarray]:
     for index, layer in enumerate(plan.layers):
         x = ids[index - 1]
         match layer:
-            case Conv() if not is_depthwise(layer, len(x)):
+            case Conv() if not layer.is_depthwise(len(x)):
                 made = list(range(len(parents), len(parents) + layer.filters))
                 parents += made
                 if layer.groups > 1:
@@ -55,23 +51,13 @@ def channel_ids(plan: Plan) -> list[np.ndarray]:
     return [np.array([root(c) for c in ids[i]]) for i in [*range(len(plan.layers)), -1]]
 
 
-def sources(plan: Plan, index: int) -> tuple[int, ...]:
-    """The layers that a layer reads."""
-    match layer := plan.layers[index]:
-        case Route():
-            return layer.sources
-        case Shortcut() | ScaleChannels():
-            return index - 1, layer.source
-    return (index - 1,)
-
-
 def residual_units(plan: Plan) -> dict[int, range]:
     """By their shortcuts, the layers of those branches that the network could do without."""
     features, units = plan.features(), {}
     for end, layer in enumerate(plan.layers):
         if isinstance(layer, Shortcut) and layer.activation == "linear":
             branch = range(layer.source + 1, end)
-            read_later = {s for i in range(end + 1, len(plan.layers)) for s in sources(plan, i)}
+            read_later = {s for i in range(end + 1, len(plan.layers)) for s in plan.sources(i)}
             if (
                 features[end] == features[layer.source]
                 and all(isinstance(plan.layers[i], Conv | Dropout) for i in branch)

@@ -4,8 +4,10 @@ import hashlib
 import logging
 import sys
 import time
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +16,13 @@ import msgspec
 
 from keras_yolov3.acceleration.hardware import require_tensorflow
 from keras_yolov3.architecture.class_names import find_classes
-from keras_yolov3.compression.cutting import cut
+from keras_yolov3.compression.cutting import Cutter
 from keras_yolov3.compression.folder import CompressedRun
 from keras_yolov3.compression.search import Aim, Goal, Search, Step
 from keras_yolov3.compression.timing import time_network
 from keras_yolov3.datasets.dataset import Dataset
 from keras_yolov3.datasets.load import Data, as_dataset, check_outside
-from keras_yolov3.errors import InputError, refuse
+from keras_yolov3.errors import InputError, checked, refuse
 from keras_yolov3.evaluation.evaluate import evaluate
 from keras_yolov3.files.images import read_input
 from keras_yolov3.files.output import Output
@@ -33,7 +35,7 @@ from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.fingerprint import differences, fingerprint
 from keras_yolov3.training.recipe import Recipe
-from keras_yolov3.training.run_folder import RunFolder
+from keras_yolov3.training.run_folder import RunFolder, check_resume_or_overwrite
 from keras_yolov3.training.train import train, trainable
 
 log = logging.getLogger(__name__)
@@ -86,9 +88,10 @@ def compress(
     """
     begun = time.monotonic()
     require_tensorflow("compress")
-    if resume and overwrite:
-        raise InputError("A run is either resumed or overwritten, but both were asked for.")
-    goal = _checked_goal(max_loss=max_loss, latency=latency, minutes=minutes, seed=seed)
+    check_resume_or_overwrite(resume, overwrite)
+    if latency is not None:
+        refuse("the aim is a latency", max_loss=max_loss)
+    goal = checked(Goal(max_loss, latency, minutes, seed), Goal)
     path = None if isinstance(model, YOLOv3) else model_path(model)
     check_outside(out, data)
     with Output(Path(out), resume or overwrite, [path, cfg, names], is_export) as output:
@@ -100,36 +103,31 @@ def compress(
         if search:
             _check_same(search, source, dataset, goal, out)
         else:
-            folder.save(search := _begin(source, dataset, goal))
+            search = _begin(source, dataset, goal)
 
         recipe = _recipe_for(path)
 
         def model_of(step: int) -> YOLOv3:
             return load_model(folder.step(step).model) if step else source
 
+        @lru_cache(1)
+        def cutter_of(step: int) -> Cutter:
+            return Cutter(model_of(step), search.steps[step], dataset, search.goal.seed or 0)
+
         begun, published = begun - search.seconds, None
         while True:
             search.seconds = time.monotonic() - begun
             folder.save(search)
-            if search.chosen and search.chosen != published:
-                folder.publish(search, model_of(published := search.chosen), dataset["val"])
             if not (aim := search.next_aim()):
                 break
-            _take_step(search, aim, model_of(aim.parent), dataset, folder, recipe)
+            if search.chosen and search.chosen != published:
+                folder.publish(search, model_of(published := search.chosen), dataset["val"])
+            _take_step(search, aim, cutter_of, dataset, folder, recipe)
 
         metrics = folder.publish(search, best := model_of(search.chosen), dataset["val"])
         folder.remove_steps_from(len(search.steps))
     print(f"On val, {folder.run.model} has:\n{metrics}\n{_outcome(search)}", flush=True)
     return best
-
-
-def _checked_goal(**asked: float | None) -> Goal:
-    if asked["latency"] is not None:
-        refuse("the aim is a latency", max_loss=asked["max_loss"])
-    try:
-        return msgspec.convert(msgspec.to_builtins(asked, enc_hook=float), Goal)
-    except msgspec.ValidationError as error:
-        raise InputError(str(error).replace("$.", "")) from None
 
 
 def _on_shared_classes(model: YOLOv3, data: Dataset) -> tuple[YOLOv3, Dataset]:
@@ -177,7 +175,12 @@ def _recipe_for(source: Path | None) -> Recipe:
 
 
 def _take_step(
-    search: Search, aim: Aim, parent: YOLOv3, data: Dataset, folder: CompressedRun, recipe: Recipe
+    search: Search,
+    aim: Aim,
+    cutter_of: Callable[[int], Cutter],
+    data: Dataset,
+    folder: CompressedRun,
+    recipe: Recipe,
 ) -> None:
     """Cut the parent and train it, or carry on with that, and add the result to the search."""
     begun, run = time.monotonic(), folder.step(number := len(search.steps))
@@ -190,10 +193,9 @@ def _take_step(
 
     options: dict[str, Any] = {"resume": True}
     if not search.is_training:
-        now, seed = search.steps[aim.parent].milliseconds, (search.goal.seed or 0) + number
-        small = cut(parent, data, now, aim.milliseconds, seed % 2**31)
+        small, seed = cutter_of(aim.parent)(aim.milliseconds), (search.goal.seed or 0) + number
         options = {"model": small, "overwrite": True, "seed": seed % 2**31, "epochs": _EPOCHS}
-        options |= {"config": recipe, "multi_label": parent.spec.multi_label}
+        options |= {"config": recipe, "multi_label": small.spec.multi_label}
         if aim.minutes:
             cutting = (time.monotonic() - begun) / 60
             options |= {"epochs": None, "minutes": search.training_minutes(aim.minutes, cutting)}

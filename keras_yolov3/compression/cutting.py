@@ -2,9 +2,13 @@
 
 import logging
 import math
+from functools import cache
+
+import numpy as np
 
 from keras_yolov3.compression.importance import importance
 from keras_yolov3.compression.pruning import channels_to_remove
+from keras_yolov3.compression.search import Step
 from keras_yolov3.compression.surgery import without
 from keras_yolov3.compression.timing import time_network
 from keras_yolov3.datasets.dataset import Dataset, Split
@@ -21,28 +25,47 @@ lost channels, but hardly these."""
 _TRIES = 4
 
 
-def cut(model: YOLOv3, data: Dataset, now: float, aim: float, seed: int) -> YOLOv3:
-    """A copy of a model of `now` milliseconds that takes about `aim`, and needs training."""
-    ap = evaluate(model, data["val"]).ap
-    model = _without_idle_heads(model, data["val"], ap)
-    # The input gives at most half of the gain, by logarithm, unless the channels run out.
-    if size := _bearable_size(model, data["val"], ap, (aim / now) ** 0.25):
-        model = load_model(model, size=size)
-    ranks, share = importance(model, data["train"], seed), aim / time_network(model)
-    least = share * aim / now  # for a network whose time is mostly overhead, which no cut removes
-    for _ in range(_TRIES):
-        channels, reached = channels_to_remove(model.plan, ranks, share)
-        small = without(model, channels)
-        if reached > share:
-            small.spec = small.spec.changed(size=_scaled(model, math.sqrt(share / reached)))
-        if (taken := time_network(small)) <= aim or share == least:
-            break
-        share = max(share * 0.97 * aim / taken, least)
-    log.info(
-        "Cut to %.1f ms: %dx%d, with %d convolutions, %d heads and %s weights.",
-        *(taken, *small.size, len(small.plan.convs), len(small.heads), f"{small.count_params():,}"),
-    )
-    return small
+class Cutter:
+    """Cuts one model, whose time and AP are known. What it learns of it serves the next cut too."""
+
+    def __init__(self, model: YOLOv3, step: Step, data: Dataset, seed: int) -> None:
+        self._step, self._data, self._seed = step, data, seed
+        self._model = model = _without_idle_heads(model, data["val"], step.ap)
+        self._ap_at = cache(lambda size: evaluate(model, data["val"], size=size).ap)
+        self._ranked = cache(self._rank)
+
+    def __call__(self, aim: float) -> YOLOv3:
+        """A copy that takes about `aim` milliseconds, and needs training."""
+        # The input gives at most half of the gain, by logarithm, unless the channels run out.
+        gain = aim / self._step.milliseconds
+        model, ranks, now = self._ranked(self._bearable_size(gain**0.25))
+        share = aim / now
+        least = share * gain  # for a network whose time is mostly overhead, which no cut removes
+        for _ in range(_TRIES):
+            channels, reached = channels_to_remove(model.plan, ranks, share)
+            small = without(model, channels)
+            if reached > share:
+                small.spec = small.spec.changed(size=_scaled(model, math.sqrt(share / reached)))
+            if (taken := time_network(small)) <= aim or share == least:
+                break
+            share = max(share * 0.97 * aim / taken, least)
+        log.info(
+            "Cut to %.1f ms: %dx%d, with %d convolutions, %d heads and %s weights.",
+            *(taken, *small.size, len(small.plan.convs), len(small.heads)),
+            f"{small.count_params():,}",
+        )
+        return small
+
+    def _bearable_size(self, least: float) -> Size | None:
+        sizes = sorted(
+            {_scaled(self._model, least**part) for part in (1, 0.5)} - {self._model.size}
+        )
+        return next((size for size in sizes if self._ap_at(size) >= self._step.ap - _IDLE), None)
+
+    def _rank(self, size: Size | None) -> tuple[YOLOv3, np.ndarray, float]:
+        """The model at that size, its channels' importance, and its milliseconds."""
+        model = load_model(self._model, size=size)
+        return model, importance(model, self._data["train"], self._seed), time_network(model)
 
 
 def _without_idle_heads(model: YOLOv3, val: Split, ap: float) -> YOLOv3:
@@ -50,11 +73,6 @@ def _without_idle_heads(model: YOLOv3, val: Split, ap: float) -> YOLOv3:
         if evaluate(small := without(model, heads=[head]), val).ap >= ap - _IDLE:
             return _without_idle_heads(small, val, ap)
     return model
-
-
-def _bearable_size(model: YOLOv3, val: Split, ap: float, least: float) -> Size | None:
-    sizes = sorted({_scaled(model, least**part) for part in (1, 0.5)} - {model.size})
-    return next((s for s in sizes if evaluate(model, val, size=s).ap >= ap - _IDLE), None)
 
 
 def _scaled(model: YOLOv3, factor: float) -> Size:

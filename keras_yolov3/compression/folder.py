@@ -35,10 +35,7 @@ class CompressedRun:
         if source and source.resolve().is_relative_to(self.steps.resolve()):
             raise InputError(f"{source} is one of the inputs. Write elsewhere.")
         if not self.output.overwrite and (self.state.exists() or self.steps.exists()):
-            raise InputError(
-                f"{self.run.path} already holds a run. "
-                "Pass --resume to continue it, or --overwrite to replace it."
-            )
+            raise self.run.taken()
         self.output.check([self.state, *self.files])
 
     def save(self, search: Search) -> None:

@@ -11,7 +11,7 @@ from msgspec import Meta
 from keras_yolov3.errors import InputError, check_format_version
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.training.fingerprint import Fingerprint
-from keras_yolov3.training.recipe import Positive
+from keras_yolov3.training.recipe import Positive, Seed
 
 FORMAT_VERSION = 1
 MAX_LOSS = 0.01
@@ -20,7 +20,9 @@ _MOST_STEPS = 6
 _LEAP = 3.0
 """A step makes a model at most this many times as fast."""
 _WORTHWHILE = 1.08
-"""A step that would gain less is not taken, and one that did is the last."""
+"""A step that would gain less is not taken."""
+_STALLED = 1.02
+"""A step that gained less shows that there is nothing more to cut."""
 _LEAST_MINUTES = 0.25
 _TRAINING_IN_CUTS = 6
 """`train`'s start-up, validation and export take about as long as a cut. A step that is not
@@ -31,7 +33,7 @@ class Goal(msgspec.Struct, frozen=True):
     max_loss: Annotated[float, Meta(ge=0, le=1)] | None = None
     latency: Positive | None = None
     minutes: Positive | None = None
-    seed: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    seed: Seed | None = None
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -88,8 +90,8 @@ class Search(msgspec.Struct, kw_only=True):
     def next_aim(self) -> Aim | None:
         """Leap while that succeeds, and then halve the gap to the slowest failure."""
         now, last, done = self.steps[self.chosen].milliseconds, self.steps[-1], len(self.steps) - 1
-        if done and self.steps[last.parent].milliseconds < last.milliseconds * 1.02:
-            return None  # there is nothing more to cut
+        if done and self.steps[last.parent].milliseconds < last.milliseconds * _STALLED:
+            return None
         if latency := self.goal.latency:
             left = math.ceil(math.log(now / latency, _LEAP))
             if left <= 0:

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from keras_yolov3.architecture.plan import Layer, Plan, Route, ScaleChannels, Shortcut
-from keras_yolov3.compression.channels import channel_ids, is_depthwise, residual_units, sources
+from keras_yolov3.compression.channels import channel_ids, residual_units
 from keras_yolov3.model import YOLOv3
 
 
@@ -37,7 +37,7 @@ def smaller_plan(
     layers = list(plan.layers)
     for index, conv in plan.convs.items():
         filters = int(kept[index].sum())
-        groups = filters if is_depthwise(conv, len(kept[index - 1])) else conv.groups
+        groups = filters if conv.is_depthwise(len(kept[index - 1])) else conv.groups
         layers[index] = replace(conv, filters=filters, groups=groups)
     skipped = {
         end: branch.start - 1
@@ -48,7 +48,7 @@ def smaller_plan(
     needed = set(plan.yolos) - set(heads)
     for index in reversed(range(len(layers))):
         if index in needed:
-            needed.update([skipped[index]] if index in skipped else sources(plan, index))
+            needed.update([skipped[index]] if index in skipped else plan.sources(index))
     numbers = sorted(needed - {-1, *skipped})
     new = {old: index for index, old in enumerate(numbers)}
     for end, source in skipped.items():  # in order, so a source that was skipped is known already

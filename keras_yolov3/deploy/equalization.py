@@ -48,7 +48,7 @@ def _chains(plan: Plan) -> list[tuple[int, int]]:
         if (
             second in plan.convs
             and isinstance(reader, Conv)
-            and (reader.groups == 1 or reader.groups == reader.filters == conv.filters)
+            and (reader.groups == 1 or reader.is_depthwise(conv.filters))
             and conv.activation in ("leaky", "relu", "linear")
             and shared.isdisjoint(range(first, second))
         ):

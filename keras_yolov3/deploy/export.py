@@ -4,7 +4,7 @@ import logging
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias, get_args
+from typing import TypeAlias
 
 import tensorflow as tf
 
@@ -84,7 +84,7 @@ def export(
     filters = dict(zip(FILTER_FIELDS, (score, iou, max_detections, multi_label), strict=True))
     kind = _format(out, format, filters | {"quantize": quantize, "raw": raw or None})
     if quantize:
-        check_choice("quantization", quantize, get_args(Quantization))
+        check_choice("quantization", quantize, kind.quantizations)
     if quantize == "int8" and data is None:
         raise InputError("int8 is calibrated on your photos. Name a dataset with --data.")
     require_tensorflow("export")

@@ -15,7 +15,6 @@ from keras_yolov3.deploy.job import Job
 from keras_yolov3.deploy.onnx_graph import OnnxInt8Network, convert
 from keras_yolov3.deploy.precisions import write_in_precision
 from keras_yolov3.deploy.tflite_graph import head_name
-from keras_yolov3.errors import check_choice
 from keras_yolov3.files.output import Output
 from keras_yolov3.inference.engines.graphs import network_engine
 from keras_yolov3.inference.engines.onnx import onnx_session, open_onnx
@@ -32,8 +31,6 @@ def targets(out: Path) -> list[Path]:
 
 
 def write(job: Job, output: Output, paths: list[Path]) -> ExportReport:
-    if job.quantize:
-        check_choice("quantization of ONNX", job.quantize, ["int8"])
     with output.file(paths[0]) as draft:
         return write_in_precision(job, draft, _write, OnnxInt8Network)
 

@@ -1,16 +1,15 @@
 """The tf.data pipeline that `model.fit` takes."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias
 
 import keras
-import msgspec
 import numpy as np
 import tensorflow as tf
 
 from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.datasets.sizing import is_multi_label
-from keras_yolov3.errors import InputError, refuse
+from keras_yolov3.errors import InputError, checked, refuse
 from keras_yolov3.geometry.resize import Size
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.model.marks import AUGMENTED_UNASKED, label_marks, with_plain_twin
@@ -22,7 +21,6 @@ from keras_yolov3.pipeline.streams import ARRAY_TYPES, stream_batches
 from keras_yolov3.pipeline.targets import Assignment, TargetEncoder
 
 Augment: TypeAlias = Augmentation | keras.Layer | Sequence[keras.Layer] | bool
-Settings = TypeVar("Settings")
 
 
 def make_pipeline(
@@ -73,7 +71,7 @@ def make_pipeline(
         )
     if batch_size < 1:
         raise InputError(f"Expected a batch size of 1 or more, got {batch_size}.")
-    assignment = _checked(assignment or Assignment(), Assignment)
+    assignment = checked(assignment or Assignment(), Assignment)
     if isinstance(data, Split):
         refuse(
             "a split knows its own boxes",
@@ -111,15 +109,7 @@ def _augmenters(augment: Augment) -> tuple[Augmentation | None, list[keras.Layer
         return Augmentation(flip=0, scale=0, shift=0, colour=0), layers
     if not augment:
         return None, []
-    return Augmentation() if augment is True else _checked(augment, Augmentation), []
-
-
-def _checked(settings: Any, kind: type[Settings]) -> Settings:
-    """A struct's limits hold only where msgspec builds it."""
-    try:
-        return msgspec.convert(msgspec.to_builtins(settings, enc_hook=float), kind)
-    except (TypeError, msgspec.ValidationError) as error:
-        raise InputError(f"{kind.__name__}: {str(error).replace('$.', '')}") from None
+    return Augmentation() if augment is True else checked(augment, Augmentation), []
 
 
 def split_batches(batches: Batches) -> tf.data.Dataset:

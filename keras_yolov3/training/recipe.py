@@ -30,6 +30,7 @@ _BEFORE_VERSION_3 = {
 
 Optimizer = Literal["adamw", "muon", "sgd"]
 Count = Annotated[int, Meta(ge=1)]
+Seed = Annotated[int, Meta(ge=0, lt=2**31)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
@@ -75,7 +76,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """For how many epochs the backbone is held still."""
     frozen_layers: Annotated[int, Meta(ge=0)] | None = None
     """How many of the first layers, as a cfg numbers them, are held still throughout."""
-    seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    seed: Seed = 0
 
     optimizer: Optimizer | None = None
     lr: Positive | None = None

@@ -55,6 +55,12 @@ class RunFolder:
                 f"To train on, use --model {self.model} and another --out."
             )
 
+    def taken(self) -> InputError:
+        return InputError(
+            f"{self.path} already holds a run. "
+            "Pass --resume to continue it, or --overwrite to replace it."
+        )
+
     def unlisted_files(self, output: Output) -> list[Path]:
         """The files of a run that has no ledger: one of version 1, or a copy without it."""
         if output.ledger.lists(self.versions) or output.ledger.lists(self.checkpoint):
@@ -68,6 +74,11 @@ class RunFolder:
             if _outline(read_keras_config(self.model)) == _outline(config):
                 signed.append(self.model)
         return signed if {self.versions, self.checkpoint} & {*signed} else []
+
+
+def check_resume_or_overwrite(resume: bool, overwrite: bool) -> None:
+    if resume and overwrite:
+        raise InputError("A run is either resumed or overwritten, but both were asked for.")
 
 
 def _outline(config: dict) -> list:
@@ -174,10 +185,7 @@ def writing_run(
         files = [run.checkpoint, run.model, run.tflite, run.report]
         files += [] if resume else [*run.settings, run.log]
         if not output.overwrite and any(map(output.is_ours, files)):
-            raise InputError(
-                f"{run.path} already holds a run. "
-                "Pass --resume to continue it, or --overwrite to replace it."
-            )
+            raise run.taken()
         output.check(files)
         writer = RunWriter(run, output)
         try:

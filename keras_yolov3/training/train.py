@@ -34,7 +34,12 @@ from keras_yolov3.training.initial_model import initial_model
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
 from keras_yolov3.training.report import write_run_report
 from keras_yolov3.training.resume import requested
-from keras_yolov3.training.run_folder import RunFolder, RunWriter, writing_run
+from keras_yolov3.training.run_folder import (
+    RunFolder,
+    RunWriter,
+    check_resume_or_overwrite,
+    writing_run,
+)
 from keras_yolov3.training.start import default_model, is_fine_tuning, recipe_of, start_of
 
 log = logging.getLogger(__name__)
@@ -82,8 +87,7 @@ def train(
     """
     begun = time.monotonic()
     require_tensorflow("train")
-    if resume and overwrite:
-        raise InputError("A run is either resumed or overwritten, but both were asked for.")
+    check_resume_or_overwrite(resume, overwrite)
     strategy, run = choose_strategy(), RunFolder(Path(out))
     reading = {name: settings.pop(name, None) for name in READING_OPTIONS}
     given = model if isinstance(model, YOLOv3) else None
