@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,15 @@ def browser(need, offline, tmp_path_factory):
         return json.loads(subprocess.run(command, capture_output=True, timeout=120).stdout)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def new_tracker(need):
+    """The `Tracker` class, for tests that need its extra."""
+    need(find_spec("trackers"), "the `track` extra")
+    from keras_yolov3.inference.video.tracking import Tracker
+
+    return Tracker
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
         ("docs/video.md", "found"),
     ],
 )
-def test_the_python_examples(page, result, run, shapes, photos, tmp_path, monkeypatch):
+def test_the_python_examples(page, result, run, shapes, photos, tmp_path, monkeypatch, request):
+    if page == "docs/video.md":
+        request.getfixturevalue("new_tracker")
     monkeypatch.chdir(tmp_path)
     Path("photos").symlink_to(shapes)
     Path("run").symlink_to(run)

@@ -48,6 +48,13 @@ def test_prelabels_inside_a_dataset_leave_it_as_it_was(cli, run, shapes, tmp_pat
     assert repr(yolo.load_dataset(copy)) == repr(yolo.load_dataset(shapes))
 
 
+def test_prelabels_do_not_hide_the_photos_of_other_labels(cli, run, shapes, photos, tmp_path):
+    labels = shutil.copytree(shapes / "train", tmp_path / "train") / "labels"
+    (labels / "classes.txt").write_text("disc\nsquare\ntriangle\n")
+    assert cli("detect", run / "model.tflite", photos[0], "--out", labels, "--save", "yolo")[0] == 0
+    assert sum(map(len, yolo.load_dataset(labels).splits.values())) == 48
+
+
 def test_cvat_and_label_studio_import_them(cli, run, photos, peer, tmp_path):
     model, project = run / "model.tflite", tmp_path / "project"
     shutil.copytree(photos[0].parent, project / "images")

@@ -86,10 +86,14 @@ class Source:
         )
         self.is_folder = self.path.is_dir()
         self.root = self.path if self.is_folder else self.path.parent
-        # Pictures among pre-labels have boxes drawn on them, unless the user has put them there.
         listed = [] if images else listed_photos(self.root)
-        if listed and all(map(Ledger(self.root).vouches_for, self.photos)):
+        if listed and self._is_all_from_detect():
             self.photos, self.images = listed, Path(os.path.commonpath(p.parent for p in listed))
+
+    def _is_all_from_detect(self) -> bool:
+        """Labels may have been corrected since. The pictures have boxes drawn on them."""
+        ledger = Ledger(self.root)
+        return all(map(ledger.lists, self.tree)) and all(map(ledger.vouches_for, self.photos))
 
     @cached_property
     def tree(self) -> list[Path]:

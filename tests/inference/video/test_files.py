@@ -139,7 +139,7 @@ def test_a_panorama_too_wide_for_jpeg_is_written_as_png(cli, model, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_memory_is_flat_over_five_thousand_frames(detector, photos, tmp_path):
+def test_memory_is_flat_over_five_thousand_frames(new_tracker, detector, photos, tmp_path):
     frames = [read_photo(photo) for photo in photos for _ in range(4)] * 105
     clip, pages = write_clip(tmp_path / "long.avi", frames, "mjpeg"), {}
     for found in detector.video(clip, line=(80, 0, 80, 120)):

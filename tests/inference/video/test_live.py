@@ -31,7 +31,7 @@ def test_a_slow_reader_gets_new_frames_and_not_a_backlog(detector, stream):
 
 
 def test_detection_carries_on_after_the_server_restarts(detector, stream, caplog):
-    with detector.video(stream.url.replace("//", "//me:hunter2@"), track=True) as video:
+    with detector.video(stream.url.replace("//", "//me:hunter2@")) as video:
         before = list(islice(video, 5))
         stream.stop()
         time.sleep(1.2)  # so that an attempt to connect fails

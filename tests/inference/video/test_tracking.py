@@ -6,14 +6,13 @@ import numpy as np
 import pytest
 
 import keras_yolov3 as yolo
-from keras_yolov3.inference.video.tracking import Tracker
 from tests.support import found
 from tools import peers
 from tools.clips import Pan, tracking_figures, write_clip
 
 
 @pytest.fixture(scope="module")
-def pan(shapes, tmp_path_factory):
+def pan(new_tracker, shapes, tmp_path_factory):
     pan = Pan(yolo.load_dataset(shapes)["train"][:4], (120, 160), 2)
     return pan, write_clip(tmp_path_factory.mktemp("pan") / "pan.mp4", pan.frames())
 
@@ -23,9 +22,9 @@ def test_a_models_tracks_follow_the_objects(pan, detector):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_each_object_keeps_its_id_and_is_counted_once(seed, pan, detector):
+def test_each_object_keeps_its_id_and_is_counted_once(seed, pan, detector, new_tracker):
     """The labels stand for a model that is a little unsteady, and misses a tenth of the time."""
-    rng, tracker = np.random.default_rng(seed), Tracker(detector.spec, (80, 0, 80, 120))
+    rng, tracker = np.random.default_rng(seed), new_tracker(detector.spec, (80, 0, 80, 120))
     names, labels = np.unique(pan[0].names, return_inverse=True)
     pairs = set()
     for number, (ids, boxes) in enumerate(pan[0].truth()):
@@ -51,27 +50,32 @@ def test_a_device_without_tensorflow_tracks_and_counts(pan, model, detector, nee
     assert done.stdout.endswith(f"{pan[1]}, {results[-1].counts.lines()[-1]}\n")
 
 
-def followed(detector, steps, line=None):
-    """One box, at each step's x and y, with its score and label."""
-    tracker = Tracker(detector.spec.changed(score=0.5), line)
-    return [
-        tracker(found([x, y, x + 40, y + 40], [score], [label]), number / 25)
-        for number, (x, y, score, label) in enumerate(steps)
-    ]
+@pytest.fixture
+def followed(detector, new_tracker):
+    """Tracks one box, at each step's x and y, with its score and label."""
+
+    def follow(steps, line=None):
+        tracker = new_tracker(detector.spec.changed(score=0.5), line)
+        return [
+            tracker(found([x, y, x + 40, y + 40], [score], [label]), number / 25)
+            for number, (x, y, score, label) in enumerate(steps)
+        ]
+
+    return follow
 
 
 @pytest.mark.parametrize(
     "line", [(100, 0, 100, 200), (100, 200, 100, 0), (0, 99, 200, 101), (200, 99, 0, 101)]
 )
-def test_directions_are_the_screens_whichever_end_is_first(line, detector):
-    counts = followed(detector, [(at, at, 0.9, 0) for at in range(30, 130, 4)], line)[-1].counts
+def test_directions_are_the_screens_whichever_end_is_first(line, followed):
+    counts = followed([(at, at, 0.9, 0) for at in range(30, 130, 4)], line)[-1].counts
     back, forth = ("left", "right") if line[0] == line[2] else ("up", "down")
     assert counts.crossings == {back: {}, forth: {"cat": 1}}
 
 
-def test_a_doubtful_spell_and_a_wrong_name_make_no_second_object(detector):
+def test_a_doubtful_spell_and_a_wrong_name_make_no_second_object(followed):
     steps = [(0.9, 1)] * 3 + [(0.3, 0)] * 40 + [(0.9, 0)] * 5
-    results = followed(detector, [(at, 0, *step) for at, step in enumerate(steps)])
+    results = followed([(at, 0, *step) for at, step in enumerate(steps)])
     assert [one.tracks.tolist() for one in results] == [[-1], [0], [0], *[[]] * 40, *[[0]] * 5]
     assert (results[2].counts.objects, results[-1].counts.objects) == ({"dog": 1}, {"cat": 1})
 
