@@ -9,9 +9,7 @@ import msgspec
 
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
-_URL = re.compile(
-    r"(\b(?:rtsps?|rtmps?|https?|rtp|srt|tcp|udp):[/\\]+)((?:.*@)?\S*)", re.IGNORECASE
-)
+_URL = re.compile(r"(\b[a-z]{2,}:[/\\]+)((?:.*@)?\S*)", re.IGNORECASE)
 """As typed, or as a path has made it. A password may have spaces."""
 _PACKAGES = {
     "cv2": "opencv-python-headless",

@@ -80,6 +80,7 @@ def test_no_error_has_the_password(cli, detector, model, stream, capsys):
         ("http://camera/video.cgi?pwd=secret", "http://camera/video.cgi"),
         ("http://camera/video.cgi?pwd=top@secret", "http://…"),
         ("rtsp://me:top/secret@camera", "rtsp://…"),
+        ("rstp://me:secret@camera", "rstp://camera"),
     ],
 )
 def test_a_url_is_shown_without_its_secrets(url, shown):
