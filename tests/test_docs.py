@@ -80,4 +80,4 @@ def test_the_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists()
         if heading:
-            assert f"# {heading.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+            assert f"#-{heading}\n" in target.read_text("utf-8").lower().replace(" ", "-")

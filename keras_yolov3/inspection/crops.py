@@ -10,16 +10,20 @@ from keras_yolov3.inspection.suspects import Suspect
 from keras_yolov3.pages.pictures import Mark, Picture, picture
 from keras_yolov3.pages.rendering import write_page
 
-_MOST_CROPS = 200
+_TITLES = {"class": "Wrong classes", "missing": "Missing labels", "box": "Loose boxes"}
+_MOST_CROPS = 60
+"""Of each kind, so that a common one does not hide the others."""
 _SIDE = 320
 _CONTEXT = 1.8
 
 
 def write_crops(path: Path, suspects: Sequence[Suspect]) -> None:
-    crops = [(suspect, _crop(suspect)) for suspect in suspects[:_MOST_CROPS]]
-    write_page(
-        path, "inspection/crops.html", title="Suspect labels", crops=crops, total=len(suspects)
-    )
+    sections = [
+        (title, len(own), [(suspect, _crop(suspect)) for suspect in own[:_MOST_CROPS]])
+        for kind, title in _TITLES.items()
+        if (own := [suspect for suspect in suspects if suspect.kind == kind])
+    ]
+    write_page(path, "inspection/crops.html", title="Suspect labels", sections=sections)
 
 
 def _crop(suspect: Suspect) -> Picture:

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from keras_yolov3.architecture.spec import KEEP_SCORE
 from keras_yolov3.datasets.checks import with_images
-from keras_yolov3.datasets.dataset import Sample
+from keras_yolov3.datasets.dataset import Sample, Split
 from keras_yolov3.datasets.load import Data, as_dataset
 from keras_yolov3.evaluation.matching import MATCH_IOU, in_crowd, match, pair_in_order
 from keras_yolov3.evaluation.scoring import Scoring
 from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
+from keras_yolov3.inspection.tilting import tilted_scores
+from keras_yolov3.progress import progress
 
 if TYPE_CHECKING:
     from keras_yolov3.evaluation.evaluate import Model
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 Kind = Literal["missing", "class", "box"]
 
 _LEAST_SUSPICION = 0.1
+_WRONG_SHARE, _FEW_LABELS = 0.05, 50
+"""Where a model doubts more of a split's labels than this, the fault is likelier its own."""
 _SAME_OBJECT = 0.15
 """A label and a detection that overlap by less are not about one object."""
 _OTHER_CLASS = 0.7
@@ -58,7 +62,7 @@ class Suspect:
 def find_suspects(model: "Model", data: Data, **detector_options: Any) -> list[Suspect]:
     """The labels of every split that are likeliest wrong, the likeliest first.
 
-    A model that was trained on the data serves, since it learns the rule before the exceptions.
+    A model that was trained on the data serves. `train` is looked at five times for that.
 
     Args:
         model: Anything that `Detector` opens, with its `detector_options`.
@@ -76,14 +80,23 @@ def find_suspects(model: "Model", data: Data, **detector_options: Any) -> list[S
     splits = with_images(as_dataset(data)).splits.values()
     scorings = [Scoring.of(detector, split) for split in splits if len(split)]
     usual = _usual_overlaps(scorings, len(detector.class_names))
-    suspects = [
-        _suspect(scoring.split.name, sample, found, *finding)
-        for scoring in scorings
-        for sample, found in scoring
-        for finding in _disagreements(sample, found, usual)
-        if finding[-1] >= _LEAST_SUSPICION
-    ]
+    suspects = [suspect for one in scorings for suspect in _suspects_in(one, detector, usual)]
     return sorted(suspects, key=lambda suspect: -suspect.suspicion)
+
+
+def _suspects_in(scoring: Scoring, detector: Detector, usual: np.ndarray) -> list[Suspect]:
+    split, findings = scoring.split, []
+    for sample, found in progress(scoring, f"Checking {split.name}", total=len(split)):
+        own = _disagreements(sample, found, usual)
+        if split.name == "train":
+            own = _strongest(*own, *_renamed_when_tilted(detector, sample))
+        findings += [(sample, one) for one in own if one.suspicion >= _LEAST_SUSPICION]
+    expected = _WRONG_SHARE * max(split.box_count, _FEW_LABELS)
+    trust = expected / max(expected, sum(one.suspicion for _, one in findings))
+    return [
+        _suspect(split, sample, one._replace(suspicion=trust * one.suspicion))
+        for sample, one in findings
+    ]
 
 
 def _usual_overlaps(scorings: list[Scoring], classes: int) -> np.ndarray:
@@ -99,10 +112,16 @@ def _usual_overlaps(scorings: list[Scoring], classes: int) -> np.ndarray:
     return np.array([np.median(own) for own in overlaps])
 
 
-def _disagreements(
-    sample: Sample, found: Detections, usual: np.ndarray
-) -> Iterator[tuple[Kind, int | None, int, float]]:
-    """Each one's kind, label, detection and suspicion."""
+class _Finding(NamedTuple):
+    suspicion: float
+    kind: Kind
+    row: int | None
+    """That of the label, if there is one."""
+    detected: int
+    detected_box: np.ndarray
+
+
+def _disagreements(sample: Sample, found: Detections, usual: np.ndarray) -> Iterator[_Finding]:
     overlap = pairwise_iou(sample.boxes, found.boxes) * ~sample.crowd[:, None]
     same = sample.labels[:, None] == found.labels
     rows, columns = np.nonzero(overlap >= np.where(same, _SAME_OBJECT, MATCH_IOU))
@@ -111,40 +130,47 @@ def _disagreements(
     partners = pair_in_order(rows[order], columns[order], len(sample.labels))
 
     for i in np.flatnonzero(partners >= 0).tolist():
-        j = partners[i]
-        if same[i, j]:
+        if same[i, j := partners[i]]:
             misfit = (1 - overlap[i, j]) / max(1 - usual[sample.labels[i]], 0.1)
-            yield "box", i, j, found.scores[j] * np.interp(misfit, _LOOSE, (0, 1))
+            doubt = float(np.interp(misfit, _LOOSE, (0, 1)))
         else:
-            support = found.scores[same[i] & (overlap[i] >= MATCH_IOU)].max(initial=0)
-            yield "class", i, j, found.scores[j] * (1 - support)
+            doubt = 1 - found.scores[same[i] & (overlap[i] >= MATCH_IOU)].max(initial=0)
+        kind: Kind = "box" if same[i, j] else "class"
+        yield _Finding(found.scores[j] * doubt, kind, i, found.labels[j], found.boxes[j])
 
-    # A part of a labelled object, or a second name for one, is the model's slip.
     unexplained = ~in_crowd(sample, found)
     unexplained[partners[partners >= 0]] = False
-    clear = 1 - overlap.max(axis=0, initial=0) ** 2 / MATCH_IOU
-    for j in np.flatnonzero(unexplained & (found.scores >= _LEAST_SUSPICION)).tolist():
-        yield "missing", None, j, found.scores[j] * clear[j]
+    # A part of a labelled object, or a second name for one, is likelier the model's slip.
+    suspicions = found.scores * (1 - overlap.max(axis=0, initial=0) ** 2 / MATCH_IOU)
+    for j in np.flatnonzero(unexplained & (suspicions >= _LEAST_SUSPICION)).tolist():
+        yield _Finding(suspicions[j], "missing", None, found.labels[j], found.boxes[j])
 
 
-def _suspect(
-    split: str,
-    sample: Sample,
-    found: Detections,
-    kind: Kind,
-    label: int | None,
-    detection: int,
-    suspicion: float,
-) -> Suspect:
-    detected = found.boxes[detection].astype(float).round(2).tolist()
+def _renamed_when_tilted(detector: Detector, sample: Sample) -> Iterator[_Finding]:
+    scores = tilted_scores(detector, sample)
+    for i in np.flatnonzero(~sample.crowd).tolist():
+        lead = scores[i].max() - scores[i, sample.labels[i]]
+        yield _Finding(lead, "class", i, scores[i].argmax(), sample.boxes[i])
+
+
+def _strongest(*findings: _Finding) -> Iterator[_Finding]:
+    """One for each label, and all those of objects that have none."""
+    rising = sorted(findings, key=lambda finding: finding.suspicion)
+    yield from {one.row: one for one in rising if one.row is not None}.values()
+    yield from (one for one in rising if one.row is None)
+
+
+def _suspect(split: Split, sample: Sample, finding: _Finding) -> Suspect:
+    (suspicion, kind, row, detected, detected_box), names = finding, split.class_names
+    box = detected_box if row is None else sample.boxes[row]
     return Suspect(
         image=sample.location,
-        box=detected if label is None else sample.boxes[label].astype(float).round(2).tolist(),
+        box=box.astype(float).round(2).tolist(),
         kind=kind,
         suspicion=round(float(suspicion), 4),
-        split=split,
-        labelled=None if label is None else found.class_names[sample.labels[label]],
-        detected=found.class_names[found.labels[detection]],
-        detected_box=detected,
+        split=split.name,
+        labelled=None if row is None else names[sample.labels[row]],
+        detected=names[detected],
+        detected_box=detected_box.astype(float).round(2).tolist(),
         sample=sample,
     )

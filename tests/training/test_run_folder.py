@@ -91,7 +91,7 @@ def test_resuming_a_finished_run_leaves_the_users_export_and_log(old, shapes):
     yolo.export(old, old / "model.tflite", score=0.3, overwrite=True)
     (old / "log.csv").write_text("mine")
     yolo.train(shapes, old, resume=True)
-    assert yolo.Detector(old / "model.tflite").spec.score == 0.3
+    assert yolo.Detector(old / "model.tflite").engine.spec.score == 0.3
     assert (old / "log.csv").read_text() == "mine"
 
 
