@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_yolov3.acceleration.hardware import cores
 from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.datasets.sizing import is_multi_label
 from keras_yolov3.errors import InputError, checked, refuse
@@ -130,9 +131,7 @@ def split_batches(batches: Batches) -> tf.data.Dataset:
 
     plans = tf.data.Dataset.range(1).flat_map(plans_of_a_pass)
     plans = plans.apply(tf.data.experimental.assert_cardinality(len(batches)))
-    return plans.map(
-        lambda *plan: tf.numpy_function(batches.load, plan, ARRAY_TYPES), tf.data.AUTOTUNE
-    )
+    return plans.map(lambda *plan: tf.numpy_function(batches.load, plan, ARRAY_TYPES), cores())
 
 
 def with_targets(
@@ -151,5 +150,7 @@ def with_targets(
         return tf.ensure_shape(images, [None, *size, 3]), encoder(boxes, labels) | marked
 
     options = tf.data.Options()
-    options.autotune.ram_budget = 2**28  # or tf.data buffers up to half of the machine's memory
+    # The tuner's thread often sleeps through the end of a pass, which waits for it for up to as
+    # long again. It would also fill half of the machine's memory with buffers.
+    options.autotune.enabled = False
     return arrays.map(encode).prefetch(2).with_options(options)

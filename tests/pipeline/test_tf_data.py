@@ -153,3 +153,11 @@ def test_an_epoch_of_crops_has_every_photo_and_their_area(shapes):
     order = np.concatenate([indices for indices, _ in plans])
     assert (len(order), {*order}) == (3 * len(split), {*range(len(split))})
     assert batches.load(*plans[0])[0].shape == (4, 64, 64, 3)
+
+
+def test_no_tuner_can_hold_up_the_end_of_an_epoch(data, model):
+    own = tf.data.Dataset.from_tensors(
+        (tf.zeros([32, 32, 3]), {"boxes": [[4.0, 4, 20, 20]], "labels": [0]})
+    )
+    for source in data["train"], own:
+        assert yolo.make_pipeline(source, model).options().autotune.enabled is False
