@@ -3,6 +3,7 @@
 format_version: 3
 model: yolov3
 size: 416
+crop: 0
 optimizer: sgd
 lr: 0.001
 momentum: 0.9

@@ -47,7 +47,8 @@ def settled(
     scratch, replicas = is_from_scratch(recipe), strategy.num_replicas_in_sync
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
     passes = min(epochs or math.inf, _epochs_in(recipe.minutes, model, len(split), replicas))
-    crop = (0 if scratch else _crop(model, split)) if recipe.crop is None else recipe.crop
+    long = ramp(passes, 20, 80)
+    crop = _crop(model, split, scratch * long) if recipe.crop is None else recipe.crop
     seen = passes * views_an_epoch(split, model.size, model.spec.resize, crop)
 
     # What a model knows already is lost at the full rate, unless there are boxes enough to relearn.
@@ -56,7 +57,7 @@ def settled(
     # In a sprint, outputs need bolder steps, the rest calmer ones, and momentum a shorter memory.
     sprint = (1 - ramp(seen, 600, 2400)) * (1 - skill)
     # Augmentation and weight decay pay once each photo is seen often enough to be learnt by heart.
-    strength = ramp(passes, 20, 80) if scratch else ramp(passes, 2, 20)
+    strength = long if scratch else ramp(passes, 2, 20)
     by_heart = scratch * strength * (1 - ramp(seen, 25_000, 100_000))
     freezes = is_fine_tuning(recipe) and cpu_only()
     whole = crop_window(model.size, crop) == model.size
@@ -66,7 +67,7 @@ def settled(
         "frozen_layers": _frozen_layers(model, seen) if freezes else 0,
         "batch_size": (4 + 2 * round(2 * ramp(seen, 4000, 16_000)) if scratch else 8) * replicas,
         "lr": _rounded(2e-3 * calm / 2**sprint),
-        "optimizer": "adamw" if scratch else "muon",
+        "optimizer": "muon",
         "output_boost": 1 if recipe.optimizer == "sgd" else _rounded(10**sprint),
         "class_boost": 1 if recipe.optimizer == "sgd" else 10,
         "momentum": _rounded(0.9 - 0.1 * sprint),
@@ -74,7 +75,7 @@ def settled(
         "augmentation": Augmentation(
             scale=_rounded(0.1 + strength * (0.15 if scratch else 0.4)),
             colour=_rounded(0.2 + strength * (0 if scratch else 0.2)),
-            mosaic=_rounded(ramp(passes, 20, 80) * whole),
+            mosaic=_rounded(long * (scratch or whole)),
         ),
     }
     loss: dict = {"box_weight": _rounded(5 * 2**by_heart)}
@@ -97,10 +98,14 @@ def _rounded(value: float) -> float:
     return float(f"{value:.2g}")
 
 
-def _crop(model: YOLOv3, split: Split) -> int:
-    """A window that nine objects in ten fit with room to spare, or 0 if that is the whole input."""
+def _crop(model: YOLOv3, split: Split, growth: float) -> int:
+    """A window that nine objects in ten fit with room to spare, or 0 if that is the whole input.
+
+    With a `growth` from 0 to 1, it goes that far towards the whole input.
+    """
     shapes, _ = box_shapes(split, model.size, model.spec.resize)
-    side = int(max(_LEAST_CROP, 1.25 * np.quantile(shapes.max(axis=1), 0.9)))
+    least = max(_LEAST_CROP, 1.25 * np.quantile(shapes.max(axis=1), 0.9))
+    side = int(least + growth * (max(model.size) - least))
     side += -side % model.plan.stride
     return side if side < max(model.size) else 0
 

@@ -14,6 +14,7 @@ from keras_yolov3.evaluation.evaluate import evaluate
 from keras_yolov3.files.images import encode_photo
 from keras_yolov3.files.output import Output
 from keras_yolov3.inference.detector import Detector
+from keras_yolov3.training.recipe import Recipe
 from keras_yolov3.training.run_folder import RunFolder, writing_run
 from keras_yolov3.training.train import train
 
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 EPOCHS = 8
 _COUNTS = {"train": 320, "val": 32, "test": 48}
 _PHOTO_SIZE = 240, 320
+_RECIPE = Recipe(model="yolov3", width=0.25, size=160, optimizer="adamw")
+"""On pictures this small, Muon would double the time of a step."""
 
 
 def demo(out: Path, overwrite: bool = False, epochs: int = EPOCHS) -> Iterator[str]:
@@ -39,9 +42,7 @@ def demo(out: Path, overwrite: bool = False, epochs: int = EPOCHS) -> Iterator[s
             write_shapes(stage, _COUNTS, _PHOTO_SIZE)
     data = load_dataset(shapes)
 
-    model = train(
-        data, out, model="yolov3", width=0.25, size=160, epochs=epochs, overwrite=overwrite
-    )
+    model = train(data, out, config=_RECIPE, epochs=epochs, overwrite=overwrite)
     yield f"On the test pictures:\n{evaluate(run.tflite, data, 'test')}\n"
     log.info("Exporting a SavedModel.")
     export(model, out / "savedmodel", "savedmodel", probes=data["val"])

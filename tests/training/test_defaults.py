@@ -44,7 +44,7 @@ def settle(model, count=200, ap50=0.0, side=40, source="yolov3", **given):
     ],
 )
 def test_defaults_follow_the_length_of_the_run(model, count, given, expected):
-    recipe = settle(model, count, **given)
+    recipe = settle(model, count, crop=0, **given)
     found = recipe.batch_size, recipe.output_boost, recipe.augmentation.mosaic, recipe.weight_decay
     assert (*found, recipe.loss["box_weight"]) == expected
 
@@ -72,11 +72,18 @@ def test_a_skilled_start_is_tuned_gently_only_on_few_boxes(model, boxes, ap50, l
 
 
 @pytest.mark.parametrize(
-    ("source", "side", "crop"),
-    [("old.keras", 40, 256), ("old.keras", 300, 384), ("old.keras", 384, 480), ("yolov3", 40, 0)],
+    ("source", "side", "epochs", "crop"),
+    [
+        ("old.keras", 40, 80, 256),
+        ("old.keras", 300, 80, 384),
+        ("old.keras", 384, 80, 480),
+        ("yolov3", 40, 20, 256),
+        ("yolov3", 40, 40, 384),
+        ("yolov3", 40, 80, 0),
+    ],
 )
-def test_crops_hold_the_objects(model, source, side, crop):
-    assert settle(model, side=side, source=source).crop == crop
+def test_crops_hold_the_objects_and_grow_with_a_run_from_scratch(model, source, side, epochs, crop):
+    assert settle(model, side=side, source=source, epochs=epochs).crop == crop
 
 
 @pytest.mark.parametrize(("epochs", "frozen"), [(5, 7), (9, 6), (20, 5), (80, 5), (400, 0)])
