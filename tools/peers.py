@@ -30,7 +30,7 @@ INSTALLS: dict[str, list[list[str]]] = {
     "serving": [["tensorflow-cpu==2.20.*"], ["--no-deps", "tensorflow-serving-api==2.20.*"]],
     "openvino": [*_WITHOUT_TENSORFLOW, ["openvino", "nncf"]],
     "labelling": [["datumaro", "label-studio-sdk"]],  # CVAT imports through Datumaro
-    "torch": [["torch", "torchvision", "ultralytics", "lap"]],
+    "torch": [["torch", "torchvision", "ultralytics", "lap", "onnx"]],
     "oldest": [["tensorflow==2.21.0", "keras==3.13.2", "-r", str(ROOT / "pyproject.toml")]],
     "gpu": [["ai-edge-litert", "numpy"]],
     "web": [],

@@ -9,8 +9,7 @@ import numpy as np
 
 from keras_yolov3.acceleration.hardware import cpu_flags
 from keras_yolov3.darknet.cfg import read_cfg
-from keras_yolov3.geometry.boxes import iou
-from tools.benchmark.files import python_for
+from tools.benchmark.files import check_found, python_for
 from tools.benchmark.materials import FOLDER, SAMPLES, Network, photo
 from tools.benchmark.workers import Job, compare, print_table, race, started
 
@@ -42,16 +41,9 @@ def contest(
     """Check that all find what the first finds, and then time them."""
     with started({name: _job(network, name, score, batch) for name in names}) as workers:
         expected = workers[names[0]].first_result
-        shares = {
-            name: _share_found(expected, worker.first_result) for name, worker in workers.items()
-        }
-        for name, share in shares.items():
-            rounded = any(word in name for word in ("int8", "dynamic", "default"))
-            if share < (0.5 if rounded else 0.9):
-                raise SystemExit(
-                    f"{name} finds only {share:.0%} of {names[0]}'s boxes in {network}."
-                )
-        title = f"{network}, score {score}, batch {batch}, {len(expected[0])} boxes"
+        for name, worker in workers.items():
+            check_found(name, expected, worker.first_result)
+        title = f"{network}, score {score}, batch {batch}, {len(expected[0][0])} boxes"
         print_table(title, race(workers, rounds))
 
 
@@ -114,16 +106,3 @@ def _job(network: Network, name: str, score: float, batch: int) -> Job:
     if name == "serving_default":
         return Job("detectors.serving", (network.file("savedmodel"), *common))
     return Job("detectors.ours", (network.file(name), *common), python_for(Path(name)))
-
-
-def _share_found(expected: list, found: list) -> float:
-    """How much of the expected detections' score has a box of the same class in the same place."""
-    (boxes, scores, labels), (other_boxes, _, other_labels) = (
-        map(np.array, rows) for rows in (expected, found)
-    )
-    overlap = np.asarray(iou(boxes[:, None], other_boxes.reshape(1, -1, 4)))
-    return float(
-        np.average(
-            ((overlap > 0.45) & (labels[:, None] == other_labels)).any(axis=1), weights=scores
-        )
-    )
