@@ -1,11 +1,11 @@
 """`compress`: from a trained model to the fastest one that is nearly as accurate."""
 
 import hashlib
+import io
 import logging
-import sys
 import time
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -199,7 +199,7 @@ def _take_step(
         if aim.minutes:
             cutting = (time.monotonic() - begun) / 60
             options |= {"epochs": None, "minutes": search.training_minutes(aim.minutes, cutting)}
-    with redirect_stdout(sys.stderr):
+    with _quiet_training():
         noting = keras.callbacks.LambdaCallback(on_epoch_begin=note_checkpoint)
         model = train(data, run.path, callbacks=[noting], **options)
 
@@ -209,6 +209,19 @@ def _take_step(
     log.info("Step %d takes %.1f ms, and has AP %.3f.", number, taken, ap)
     search.steps.append(Step(taken, ap, model.size, model.count_params(), aim.parent))
     search.is_training = False
+
+
+@contextmanager
+def _quiet_training() -> Iterator[None]:
+    """Only its bar and its warnings. Each step's folder has its log and its report."""
+    logger = logging.getLogger("keras_yolov3.training")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        with redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 def _outcome(search: Search) -> str:
