@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras_yolov3.errors import missing_package
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Assignment": "pipeline.targets",
