@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 
 from keras_yolov3.acceleration.bfloat16 import avoid_slow_kernels
+from keras_yolov3.acceleration.hardware import uses_onednn
 from keras_yolov3.architecture.plan import Conv
 from keras_yolov3.model.blocks import ConvBlock, convolve
 
@@ -14,9 +15,12 @@ def test_the_ways_around_give_the_same_results_and_gradients(size, stride):
         np.random.default_rng(0),
     )
     x, slope = (tf.constant(rng.normal(size=(3, 6, 10, 8)), tf.float32) for _ in range(2))
-    plain, fast = blocks = [ConvBlock(conv, dtype=dtype) for dtype in ("float32", "mixed_bfloat16")]
+    # Only oneDNN sums bfloat16 in float32, and only with it are these ways taken.
+    low = "mixed_bfloat16" if uses_onednn() else "float32"
+    plain, fast = blocks = [ConvBlock(conv, dtype=dtype) for dtype in ("float32", low)]
     for block in blocks:
         block.build(x.shape)
+    plain.kernel.assign(rng.uniform(-1 / size, 1 / size, plain.kernel.shape))
     fast.set_weights(plain.get_weights())
     avoid_slow_kernels(fast, convolve)
     assert fast.norm.in_float32
