@@ -133,6 +133,7 @@ def run(shapes, tmp_path_factory):
         size=128,
         epochs=24,
         lr=5e-3,
+        optimizer="adamw",  # the quicker at this size
         precision="float32",
     )
     return folder

@@ -51,7 +51,8 @@ def world(tmp_path):
     (tmp_path / "model").mkdir()
     for name in "model.keras", "model.tflite":
         shutil.copy(stored / name, tmp_path / "model")
-    (tmp_path / "small.yaml").write_text("{model: yolov3-tiny, width: 0.03, size: 32, epochs: 2}")
+    recipe = "{model: yolov3-tiny, width: 0.03, size: 32, epochs: 2, optimizer: adamw}"
+    (tmp_path / "small.yaml").write_text(recipe)
     some = random.Random(SEED).sample(OUR_NAMES, 4)
     for path in [*(f"theirs/{n}" for n in OUR_NAMES), *(f"mixed/{n}" for n in some), "run/notes"]:
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ def settle(model, count=200, ap50=0.0, side=40, source="yolov3", **given):
         (200, {"epochs": 40}, (6, 1, 0.5, 0.11, 7.1)),
         (200, {"epochs": 80}, (8, 1, 1, 0.25, 10)),
         (200, {"epochs": 80, "weight_decay": 0, "loss": {"box_weight": 2}}, (8, 1, 1, 0, 2)),
-        (200, {"epochs": 80, "source": "old.keras"}, (8, 1, 0, 0.05, 5)),
+        (200, {"epochs": 80, "source": "old.keras"}, (8, 1, 1, 0.05, 5)),
         (2000, {"epochs": 80}, (8, 1, 1, 0.05, 5)),
     ],
 )
@@ -47,6 +47,10 @@ def test_defaults_follow_the_length_of_the_run(model, count, given, expected):
     recipe = settle(model, count, crop=0, **given)
     found = recipe.batch_size, recipe.output_boost, recipe.augmentation.mosaic, recipe.weight_decay
     assert (*found, recipe.loss["box_weight"]) == expected
+
+
+def test_a_trained_starts_crops_get_no_mosaic(model):
+    assert settle(model, source="old.keras", epochs=80, crop=256).augmentation.mosaic == 0
 
 
 @pytest.mark.parametrize("source", ["yolov3", "old.keras"])

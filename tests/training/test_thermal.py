@@ -16,7 +16,7 @@ def test_a_model_learns_from_200_levels_of_14_bits_and_serves_them(tmp_path):
         path.unlink()
     data = yolo.load_dataset(tmp_path / "data", rename={"square": "disc", "triangle": "disc"})
     settings = {"width": 0.25, "size": 128, "epochs": 16, "lr": 5e-3, "precision": "float32"}
-    model = yolo.train(data, tmp_path / "run", model="yolov3-tiny", **settings)
+    model = yolo.train(data, tmp_path / "run", model="yolov3-tiny", optimizer="adamw", **settings)
     served = yolo.export(model, tmp_path / "served", "savedmodel").path
     assert yolo.evaluate(tmp_path / "run" / "model.tflite", data).ap50 > 0.8
 
