@@ -22,6 +22,7 @@ Pictures = Generator[tuple[av.VideoFrame, Fraction], None, None]
 """One connection's pictures, each with its pixels' aspect."""
 
 _RETRY_SECONDS = 0.5
+_CATCH_UP_SECONDS = 0.1
 _LAST_FRAME_SECONDS = 1 / 30
 
 
@@ -38,7 +39,17 @@ def camera_pictures(number: int) -> Pictures:
 def stream_pictures(container: InputContainer) -> Pictures:
     with container:
         decoder = Decoder(container)
-        yield from ((picture, decoder.aspect) for picture in decoder)
+        yield from ((picture, decoder.aspect) for picture in _caught_up(iter(decoder)))
+
+
+def _caught_up(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """Without those that piled up while the stream was opened, which come all at once."""
+    newest, until = next(pictures, None), time.perf_counter() + _CATCH_UP_SECONDS
+    while time.perf_counter() < until and (newer := next(pictures, None)):
+        newest = newer
+    if newest:
+        yield newest
+    yield from pictures
 
 
 class LiveSource:

@@ -24,6 +24,7 @@ def stream():
 def test_a_slow_reader_gets_new_frames_and_not_a_backlog(detector, stream):
     with detector.video(stream.url) as video:
         next(video)
+        assert stream.number_in(video.pixels) > 0
         while len(stream.sent) < 100:
             time.sleep(0.05)
         assert next(video).frame == 1
