@@ -214,7 +214,7 @@ def _take_step(
 @contextmanager
 def _quiet_training() -> Iterator[None]:
     """Only its bar and its warnings. Each step's folder has its log and its report."""
-    logger = logging.getLogger("keras_yolov3.training")
+    logger = logging.getLogger("keras_yolov3")
     level = logger.level
     logger.setLevel(logging.WARNING)
     try:
