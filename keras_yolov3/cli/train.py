@@ -1,6 +1,7 @@
 """Train a detector, and write RUN/model.keras, RUN/model.tflite and a report."""
 
 import argparse
+import time
 from pathlib import Path
 
 from keras_yolov3.cli.data_options import add_data, add_data_options, data_options
@@ -41,6 +42,7 @@ def add_again(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    since = time.monotonic()  # loading TensorFlow is part of --minutes
     from keras_yolov3.training.train import train
 
     options = picked(args, "config", "resume", "overwrite") | data_options(args)
@@ -48,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     options |= picked(
         args, "epochs", "minutes", "patience", "batch_size", "lr", "freeze", "seed", "multi_label"
     )
-    train(args.data, args.out, **options)
+    train(args.data, args.out, since=since, **options)
     print_results(args.out)
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 
 import msgspec
 import numpy as np
@@ -12,10 +11,10 @@ from keras_yolov3.acceleration.hardware import batch_of_one_is_slow, cpu_only
 from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.datasets.sizing import box_shapes
 from keras_yolov3.errors import InputError
-from keras_yolov3.inference.engines.graphs import live_engines
 from keras_yolov3.model import YOLOLoss, YOLOv3
 from keras_yolov3.pipeline.augmentation import Augmentation
 from keras_yolov3.pipeline.crops import crop_window, views_an_epoch
+from keras_yolov3.training.pace import Pace
 from keras_yolov3.training.recipe import Recipe, SettledRecipe
 from keras_yolov3.training.start import is_fine_tuning, is_from_scratch
 
@@ -27,8 +26,6 @@ _LEAST_CROP = 256
 _FROZEN_TO_STRIDE = {3000: 8, 9000: 4, 50_000: 4, 200_000: 0}
 """By the images that a run will see. The first layers see edges and textures, which all photos
 share. In a light network those down to stride 8 take half of a step."""
-_STEP_IN_DETECTIONS = 4
-"""Training on a photo takes about as long as detecting in it this many times."""
 
 
 def ramp(x: float, low: float, high: float) -> float:
@@ -42,11 +39,13 @@ def settled(
     split: Split,
     strategy: tf.distribute.Strategy,
     start_ap50: float = 0.0,
+    pace: Pace | None = None,
 ) -> SettledRecipe:
     """The recipe with all filled in that was left to the data, the model or the run's length."""
     scratch, replicas = is_from_scratch(recipe), strategy.num_replicas_in_sync
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
-    passes = min(epochs or math.inf, _epochs_in(recipe.minutes, model, len(split), replicas))
+    affordable = pace.photos_in(recipe.minutes) * replicas if pace and recipe.minutes else math.inf
+    passes = min(epochs or math.inf, affordable / len(split))
     long = ramp(passes, 20, 80)
     crop = _crop(model, split, scratch * long) if recipe.crop is None else recipe.crop
     seen = passes * views_an_epoch(split, model.size, model.spec.resize, crop)
@@ -117,18 +116,6 @@ def _frozen_layers(model: YOLOv3, seen: float) -> int:
         for most in _FROZEN_TO_STRIDE.values()
     ]
     return round(np.interp(math.log(seen), np.log(list(_FROZEN_TO_STRIDE)), counts))
-
-
-def _epochs_in(minutes: float | None, model: YOLOv3, photos: int, replicas: int) -> float:
-    """Roughly, with all layers learning, by timing the model on this machine."""
-    if not minutes:
-        return math.inf
-    engine, inputs, seconds = live_engines(model)(), [np.zeros((*model.size, 3), np.uint8)] * 4, []
-    for _ in range(4):
-        begun = time.perf_counter()
-        engine(inputs)
-        seconds.append((time.perf_counter() - begun) / len(inputs))
-    return 60 * minutes * replicas / (_STEP_IN_DETECTIONS * min(seconds) * photos)
 
 
 def _check(recipe: SettledRecipe, model: YOLOv3, strategy: tf.distribute.Strategy) -> None:

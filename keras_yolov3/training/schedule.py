@@ -54,6 +54,8 @@ class Schedule(keras.callbacks.Callback):
         """From 0 to 1."""
         self.seconds = 0.0
         """Spent so far. Set it to carry on from an earlier run."""
+        self._building = 0.0
+        """The seconds of them that went into building graphs, which must not use up the warm-up."""
 
     def rate(self, progress: float) -> float:
         warm = min(1.0, progress / self.warmup) if self.warmup else 1.0
@@ -67,6 +69,7 @@ class Schedule(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._started, self._steps = time.monotonic() - self.seconds, self.params["steps"]
+        self._is_built = False
         if not self._steps and not self.minutes:
             raise InputError("The dataset's length is unknown: give `fit` its steps_per_epoch.")
         optimizer = self.model.optimizer
@@ -90,6 +93,8 @@ class Schedule(keras.callbacks.Callback):
         self._rates.scheduled, self._rates.replaced = rate, self._own
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if not self._is_built:
+            self._building, self._is_built = self._building + self.elapsed() - self.seconds, True
         if self.minutes and self.seconds >= 60 * self.minutes:
             self.model.stop_training = True
 
@@ -99,5 +104,6 @@ class Schedule(keras.callbacks.Callback):
     def _advance(self, steps: int) -> None:
         self.seconds = self.elapsed()
         epochs = self._epoch + (steps / self._steps if self._steps else 0)
-        by_time = self.seconds / (60 * self.minutes) if self.minutes else 0
+        whole = 60 * (self.minutes or math.inf) - self._building
+        by_time = (self.seconds - self._building) / whole if whole > 0 else 1
         self.progress = min(1.0, max(epochs / (self.epochs or self.params["epochs"]), by_time))

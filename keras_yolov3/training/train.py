@@ -31,7 +31,8 @@ from keras_yolov3.training.devices import choose_strategy, fastest_precision, is
 from keras_yolov3.training.fingerprint import Fingerprint, differences, fingerprint
 from keras_yolov3.training.fitting import fit
 from keras_yolov3.training.initial_model import initial_model
-from keras_yolov3.training.recipe import Recipe, SettledRecipe
+from keras_yolov3.training.pace import Pace
+from keras_yolov3.training.recipe import Recipe
 from keras_yolov3.training.report import write_run_report
 from keras_yolov3.training.resume import requested
 from keras_yolov3.training.run_folder import (
@@ -44,9 +45,6 @@ from keras_yolov3.training.start import default_model, is_fine_tuning, recipe_of
 
 log = logging.getLogger(__name__)
 
-_DELIVERY_SECONDS = 30
-"""At most. A longer start-up was spent on downloading or on checking photos."""
-
 
 def train(
     data: Data,
@@ -57,6 +55,7 @@ def train(
     config: Recipe | Location | None = None,
     resume: bool = False,
     overwrite: bool = False,
+    since: float | None = None,
     **settings: Any,
 ) -> YOLOv3:
     """Train on the `train` split, fill the folder `out`, and return the best model on `val`.
@@ -71,6 +70,7 @@ def train(
         config: A recipe, or its YAML file.
         resume: Carry on from the last finished epoch in `out`, with that run's recipe and data.
         overwrite: Replace an earlier run in `out`, once the first epoch has a model.
+        since: The `time.monotonic()` from which `minutes` count, if that is before this call.
         settings: Fields of `Recipe`, such as `epochs`, `patience` and `size`. They override
             `config`. Those of `load_dataset`, such as `images` and `rename`, go to it.
 
@@ -111,7 +111,8 @@ def train(
         else:
             model, baseline = _begin(recipe, dataset, given, strategy)
         start_ap50 = baseline.metrics.ap50 if baseline else 0.0
-        recipe = settled(recipe, model, dataset["train"], strategy, start_ap50)
+        pace = Pace.of(model) if recipe.minutes else None
+        recipe = settled(recipe, model, dataset["train"], strategy, start_ap50, pace)
         if writer and baseline:
             writer.beat(baseline)
         if writer and checkpoint:
@@ -121,8 +122,12 @@ def train(
             writer.start(recipe)
         finished = bool(checkpoint and checkpoint.finished)
         if not finished:
-            timed = _less_overhead(recipe, time.monotonic() - begun)
-            fit(model, dataset, outline, timed, writer, strategy, checkpoint, callbacks)
+            if pace and recipe.minutes:
+                now, photos = time.monotonic(), len(dataset["val"])
+                left = recipe.minutes - (now - (since or begun)) / 60
+                left = max(left - pace.closing_minutes(photos, now - begun), recipe.minutes / 4)
+                recipe = msgspec.structs.replace(recipe, minutes=left)
+            fit(model, dataset, outline, recipe, writer, strategy, checkpoint, callbacks)
         return _deliver(writer, dataset["val"], finished) if writer else model
 
 
@@ -137,16 +142,6 @@ def _begin(
     if source and knows_a_class(source, data["val"]):
         return model, baseline_of(source, recipe, model.size, data["val"])
     return model, None
-
-
-def _less_overhead(recipe: SettledRecipe, seconds: float) -> SettledRecipe:
-    """Take the start-up out of `minutes`, and a like time for the report and the export."""
-    if not recipe.minutes:
-        return recipe
-    left = max(
-        recipe.minutes - (seconds + min(seconds, _DELIVERY_SECONDS)) / 60, recipe.minutes / 2
-    )
-    return msgspec.structs.replace(recipe, minutes=left)
 
 
 def _files_read(recipe: Recipe, config: Recipe | Location | None) -> list[Location | None]:

@@ -107,14 +107,25 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_model(shapes, tmp_path
 
 def test_minutes_hold_the_whole_schedule(shapes, tmp_path, monkeypatch):
     def clock(schedule):
-        return float(schedule.model.optimizer.iterations)  # a second a step
+        steps = int(schedule.model.optimizer.iterations)
+        return steps and 9.0 + steps  # ten seconds for the first step, and one for each other
 
     monkeypatch.setattr(yolo.Schedule, "elapsed", clock)
-    moments = iter([0, 15])  # of start-up, which is taken off twice
-    monkeypatch.setattr(train, "time", SimpleNamespace(monotonic=lambda: next(moments)))
-    yolo.train(shapes, tmp_path, **SMALL, minutes=1, batch_size=4)
-    assert [row["seconds"] for row in log(tmp_path)] == [12, 24, 31]
-    assert log(tmp_path)[-1]["learning_rate"] == pytest.approx(0.02 * 2e-3)
+    monkeypatch.setattr(train, "time", SimpleNamespace(monotonic=iter([104, 107]).__next__))
+    validation = 3.5
+    pace = train.Pace(validation / len(yolo.load_dataset(shapes)["val"]))
+    monkeypatch.setattr(train.Pace, "of", lambda model: pace)
+    rates = []
+    note = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda *_, logs: rates.append(float(note.model.optimizer.learning_rate))
+    )
+    yolo.train(shapes, tmp_path, **SMALL, minutes=1, since=100, batch_size=4, callbacks=[note])
+    # 7 seconds are spent, and twice the 3 of setting up and twice the validation are to come.
+    assert [row["seconds"] for row in log(tmp_path)] == [21, 33, 41]
+    assert np.argmax(rates) == 4, "the warm-up is a tenth of the 30 seconds after the first step"
+    assert log(tmp_path)[-1]["learning_rate"] == pytest.approx(
+        0.02 * yolo.Recipe.from_file(tmp_path / "recipe.yaml").lr
+    )
 
 
 def test_fine_tuning_keeps_what_was_learnt_and_names_stay_text(cli, run, shapes, tmp_path):
