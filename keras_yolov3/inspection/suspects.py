@@ -15,7 +15,7 @@ from keras_yolov3.evaluation.scoring import Scoring
 from keras_yolov3.geometry.overlap import pairwise_iou
 from keras_yolov3.inference.detections import Detections
 from keras_yolov3.inference.detector import Detector
-from keras_yolov3.inspection.tilting import tilted_scores
+from keras_yolov3.inspection.tilting import Doubt, doubts, tilted_scores
 from keras_yolov3.progress import progress
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 Kind = Literal["missing", "class", "box"]
 
 _LEAST_SUSPICION = 0.1
+_LEAST_RIVAL = 1 / 3
+"""A name is doubted once another scores half as much: the model has partly learnt the wrong one."""
 _WRONG_SHARE, _FEW_LABELS = 0.05, 50
 """Where a model doubts more of a split's labels than this, the fault is likelier its own."""
 _SAME_OBJECT = 0.15
@@ -62,7 +64,7 @@ class Suspect:
 def find_suspects(model: "Model", data: Data, **detector_options: Any) -> list[Suspect]:
     """The labels of every split that are likeliest wrong, the likeliest first.
 
-    A model that was trained on the data serves. `train` is looked at five times for that.
+    A model that was trained on the data serves. Each photo is looked at nine times.
 
     Args:
         model: Anything that `Detector` opens, with its `detector_options`.
@@ -86,10 +88,9 @@ def find_suspects(model: "Model", data: Data, **detector_options: Any) -> list[S
 
 def _suspects_in(scoring: Scoring, detector: Detector, usual: np.ndarray) -> list[Suspect]:
     split, findings = scoring.split, []
-    for sample, found in progress(scoring, f"Checking {split.name}", total=len(split)):
-        own = _disagreements(sample, found, usual)
-        if split.name == "train":
-            own = _strongest(*own, *_renamed_when_tilted(detector, sample))
+    scores = [tilted_scores(detector, one) for one in progress(split, f"Checking {split.name}")]
+    for (sample, found), doubt in zip(scoring, doubts(scores, split), strict=True):
+        own = _strongest(*_off_or_missing(sample, found, usual), *_misnamed(sample, doubt))
         findings += [(sample, one) for one in own if one.suspicion >= _LEAST_SUSPICION]
     expected = _WRONG_SHARE * max(split.box_count, _FEW_LABELS)
     trust = expected / max(expected, sum(one.suspicion for _, one in findings))
@@ -121,7 +122,7 @@ class _Finding(NamedTuple):
     detected_box: np.ndarray
 
 
-def _disagreements(sample: Sample, found: Detections, usual: np.ndarray) -> Iterator[_Finding]:
+def _off_or_missing(sample: Sample, found: Detections, usual: np.ndarray) -> Iterator[_Finding]:
     overlap = pairwise_iou(sample.boxes, found.boxes) * ~sample.crowd[:, None]
     same = sample.labels[:, None] == found.labels
     rows, columns = np.nonzero(overlap >= np.where(same, _SAME_OBJECT, MATCH_IOU))
@@ -133,10 +134,7 @@ def _disagreements(sample: Sample, found: Detections, usual: np.ndarray) -> Iter
         if same[i, j := partners[i]]:
             misfit = (1 - overlap[i, j]) / max(1 - usual[sample.labels[i]], 0.1)
             doubt = float(np.interp(misfit, _LOOSE, (0, 1)))
-        else:
-            doubt = 1 - found.scores[same[i] & (overlap[i] >= MATCH_IOU)].max(initial=0)
-        kind: Kind = "box" if same[i, j] else "class"
-        yield _Finding(found.scores[j] * doubt, kind, i, found.labels[j], found.boxes[j])
+            yield _Finding(found.scores[j] * doubt, "box", i, found.labels[j], found.boxes[j])
 
     unexplained = ~in_crowd(sample, found)
     unexplained[partners[partners >= 0]] = False
@@ -146,11 +144,9 @@ def _disagreements(sample: Sample, found: Detections, usual: np.ndarray) -> Iter
         yield _Finding(suspicions[j], "missing", None, found.labels[j], found.boxes[j])
 
 
-def _renamed_when_tilted(detector: Detector, sample: Sample) -> Iterator[_Finding]:
-    scores = tilted_scores(detector, sample)
-    for i in np.flatnonzero(~sample.crowd).tolist():
-        lead = scores[i].max() - scores[i, sample.labels[i]]
-        yield _Finding(lead, "class", i, scores[i].argmax(), sample.boxes[i])
+def _misnamed(sample: Sample, doubt: Doubt) -> Iterator[_Finding]:
+    for i in np.flatnonzero(~sample.crowd & (doubt.shares > _LEAST_RIVAL)).tolist():
+        yield _Finding(doubt.shares[i], "class", i, doubt.rivals[i], sample.boxes[i])
 
 
 def _strongest(*findings: _Finding) -> Iterator[_Finding]:
