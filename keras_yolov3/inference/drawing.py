@@ -3,6 +3,7 @@
 import colorsys
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -50,12 +51,15 @@ def draw_tally(
     pixels: np.ndarray, texts: Sequence[str], line: Sequence[float] | None
 ) -> np.ndarray:
     """A copy with lines of text in its corner, and the line x1, y1, x2, y2 that is counted at."""
-    image = Image.fromarray(pixels)
-    pen, size = ImageDraw.Draw(image), max(10, round(max(image.size) / 55))
+    pixels, size = pixels.copy(), max(10, round(max(pixels.shape) / 55))
     if line:
-        pen.line(list(line), "yellow", max(1, size // 7))
+        x1, y1, x2, y2 = np.clip(line, -(2**20), 2**20).round().astype(int).tolist()
+        cv2.line(pixels, (x1, y1), (x2, y2), (255, 255, 0), max(1, size // 8))
     for row, text in enumerate(texts):
         font, top = font_for(text, size) or usual_font(size), row * (size + 4)
-        pen.rectangle((0, top, font.getlength(text) + 6, top + size + 4), fill="black")
-        pen.text((3, top), text, "white", font)
-    return np.asarray(image)
+        # Only this patch goes through Pillow: a whole frame would take as long as detecting in it.
+        if (patch := pixels[top : top + size + 4, : int(font.getlength(text)) + 7]).size:
+            image = Image.new("RGB", patch.shape[1::-1])
+            ImageDraw.Draw(image).text((3, 0), text, "white", font)
+            patch[:] = image
+    return pixels
