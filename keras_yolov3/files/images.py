@@ -82,30 +82,33 @@ def check_photo(photo: Path | bytes) -> str | None:
 
 def read_resized(photo: Photo, size: Size, mode: ResizeMode) -> tuple[np.ndarray, Placement]:
     """The photo resized to its place in an input of `size`, without the margins."""
-    if isinstance(photo, np.ndarray | Image.Image):
-        pixels = read_photo(photo)
-        placement = Placement.of(photo_size(pixels), size, mode)
-    else:
-        with _opened(photo) as image:
-            placement = Placement.of(_upright_size(image), size, mode)
-            pixels = _upright_pixels(photo, image, _jpeg_reduction(placement))
+    pixels, placement = _read_enough(photo, size, mode)
     return cv2.resize(pixels, placement.inner[::-1], interpolation=cv2.INTER_LINEAR), placement
 
 
 def read_input(photo: Photo, size: Size, mode: ResizeMode) -> tuple[np.ndarray, Placement]:
     """The photo as the network takes it: `[*size, 3]` uint8."""
-    pixels, placement = read_resized(photo, size, mode)
-    return with_margins(pixels, placement), placement
+    pixels, placement = _read_enough(photo, size, mode)
+    return as_input(pixels, placement), placement
 
 
-def with_margins(pixels: np.ndarray, placement: Placement) -> np.ndarray:
-    """Centre resized pixels on a grey input."""
-    if placement.inner == placement.outer:
-        return pixels
+def as_input(pixels: np.ndarray, placement: Placement) -> np.ndarray:
+    """Resize pixels straight into their place on a grey input."""
     (top, left), (height, width) = placement.corner, placement.inner
     canvas = np.full((*placement.outer, 3), FILL, np.uint8)
-    canvas[top : top + height, left : left + width] = pixels
+    place = canvas[top : top + height, left : left + width]
+    cv2.resize(pixels, (width, height), place, interpolation=cv2.INTER_LINEAR)
     return canvas
+
+
+def _read_enough(photo: Photo, size: Size, mode: ResizeMode) -> tuple[np.ndarray, Placement]:
+    """The photo, at a reduced scale if an input of `size` needs no more, and its place there."""
+    if isinstance(photo, np.ndarray | Image.Image):
+        pixels = read_photo(photo)
+        return pixels, Placement.of(photo_size(pixels), size, mode)
+    with _opened(photo) as image:
+        placement = Placement.of(_upright_size(image), size, mode)
+        return _upright_pixels(photo, image, _jpeg_reduction(placement)), placement
 
 
 def encode_photo(pixels: np.ndarray, kind: str = "JPEG") -> bytes:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keras_yolov3.datasets.dataset import Sample
-from keras_yolov3.files.images import Photo, read_resized, with_margins
+from keras_yolov3.files.images import Photo, as_input, read_resized
 from keras_yolov3.geometry.resize import Placement, ResizeMode, Size
 
 PADDING = -1
@@ -43,4 +43,4 @@ def centred(example: Example, size: Size) -> Example:
     inner = example.pixels.shape[0], example.pixels.shape[1]
     placement = Placement(inner, inner, size)
     boxes = placement.to_input(example.boxes)
-    return Example(with_margins(example.pixels, placement), boxes, example.labels)
+    return Example(as_input(example.pixels, placement), boxes, example.labels)

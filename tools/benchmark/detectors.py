@@ -13,7 +13,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keras_yolov3.files.images import with_margins
+from keras_yolov3.files.images import as_input
 from keras_yolov3.geometry.resize import Placement, ResizeMode
 from tools.opencv_peer import OpenCVDetector, RawDetections, suppressed
 
@@ -153,7 +153,7 @@ def _input(photo: str, size: Side, resize: ResizeMode = "stretch") -> tuple[np.n
     rgb = np.asarray(cv2.imread(photo, cv2.IMREAD_COLOR_RGB))
     outer = (size, size) if isinstance(size, int) else (size[0], size[1])
     placement = Placement.of((rgb.shape[0], rgb.shape[1]), outer, resize)
-    return with_margins(cv2.resize(rgb, placement.inner[::-1]), placement), placement
+    return as_input(rgb, placement), placement
 
 
 def _around(
