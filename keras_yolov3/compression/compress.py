@@ -19,7 +19,7 @@ from keras_yolov3.architecture.class_names import find_classes
 from keras_yolov3.compression.cutting import Cutter
 from keras_yolov3.compression.folder import CompressedRun
 from keras_yolov3.compression.search import Aim, Goal, Search, Step
-from keras_yolov3.compression.timing import time_network
+from keras_yolov3.compression.timing import time_file, time_network
 from keras_yolov3.datasets.dataset import Dataset
 from keras_yolov3.datasets.load import Data, as_dataset, check_outside
 from keras_yolov3.errors import InputError, checked, refuse
@@ -29,8 +29,6 @@ from keras_yolov3.files.output import Output
 from keras_yolov3.files.text import Location
 from keras_yolov3.formats import is_export
 from keras_yolov3.geometry.resize import ResizeMode, Size
-from keras_yolov3.inference.engines.engine import milliseconds
-from keras_yolov3.inference.engines.litert import LiteRTEngine
 from keras_yolov3.loading import load_model, model_path
 from keras_yolov3.model import YOLOv3
 from keras_yolov3.training.fingerprint import differences, fingerprint
@@ -203,8 +201,9 @@ def _take_step(
         noting = keras.callbacks.LambdaCallback(on_epoch_begin=note_checkpoint)
         model = train(data, run.path, callbacks=[noting], **options)
 
-    engine, spec = LiteRTEngine(run.tflite), model.spec
-    taken = milliseconds(engine, read_input(data["val"][0].photo, spec.size, spec.resize)[0])
+    taken = time_file(
+        run.tflite, read_input(data["val"][0].photo, model.size, model.spec.resize)[0]
+    )
     ap = evaluate(run.tflite, data["val"]).ap
     log.info("Step %d takes %.1f ms, and has AP %.3f.", number, taken, ap)
     search.steps.append(Step(taken, ap, model.size, model.count_params(), aim.parent))

@@ -14,6 +14,9 @@ from keras_yolov3.inference.engines.engine import milliseconds
 from keras_yolov3.inference.engines.litert import LiteRTEngine
 from keras_yolov3.model import YOLOv3
 
+_SECONDS = 1.0
+"""A shorter timing often falls wholly within a busy spell, and then steers the search wrongly."""
+
 
 def time_network(model: YOLOv3) -> float:
     """Milliseconds an image. Every kernel is filled with one number, which takes as long to run,
@@ -31,4 +34,8 @@ def time_network(model: YOLOv3) -> float:
         write_tflite(
             convert(network, model.heads, model.spec, None, False), model.spec, path, False
         )
-        return milliseconds(LiteRTEngine(path), np.zeros((*model.size, 3), np.uint8))
+        return time_file(path, np.zeros((*model.size, 3), np.uint8))
+
+
+def time_file(path: Path, pixels: np.ndarray) -> float:
+    return milliseconds(LiteRTEngine(path), pixels, _SECONDS)
