@@ -25,6 +25,7 @@ _BEFORE_VERSION_3 = {
     "frozen_layers": 0,
     "class_boost": 1,
     "optimizer": "adamw",
+    "decay": "cosine",
 }
 """What versions 1 and 2 mean where they are silent."""
 
@@ -89,7 +90,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     weight_decay: Amount | None = None
     warmup: Share = 0.1
     """The share of the run over which the rate rises to its peak, before it decays."""
-    decay: Literal["cosine", "steps"] = "cosine"
+    decay: Literal["linear", "cosine", "steps"] = "linear"
 
     augmentation: Augmentation | None = None
     mosaic_until: Share = 0.75

@@ -2,12 +2,14 @@
 
 import math
 import time
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import keras
 
 from keras_yolov3.errors import InputError, check_choice
 from keras_yolov3.model.rates import Rates
+
+Decay = Literal["linear", "cosine", "steps"]
 
 _PEAK = 2e-3
 _FINAL_RATE = 0.02
@@ -20,7 +22,8 @@ class Schedule(keras.callbacks.Callback):
         peak: The highest learning rate. The default is the optimiser's own, which it has again
             after the `fit`, or 0.002 for an optimiser that `compile` was given only by name.
         warmup: The share of the run that it takes to get there.
-        decay: `cosine`, or Darknet's `steps`: a quartic warm-up, then a tenth at 80% and at 90%.
+        decay: `linear` or `cosine`, to a fiftieth. Or Darknet's `steps`: a quartic warm-up, then a
+            tenth at 80% and at 90%.
         minutes: Fit the whole schedule into this time, and then stop, if the epochs take longer.
         epochs: The length of the run, if it is made of several calls to `fit`.
 
@@ -35,12 +38,12 @@ class Schedule(keras.callbacks.Callback):
         self,
         peak: float | None = None,
         warmup: float = 0.1,
-        decay: Literal["cosine", "steps"] = "cosine",
+        decay: Decay = "linear",
         minutes: float | None = None,
         epochs: int | None = None,
     ) -> None:
         super().__init__()
-        check_choice("decay", decay, ("cosine", "steps"))
+        check_choice("decay", decay, get_args(Decay))
         if not 0 <= warmup <= 1 or any(
             x is not None and not x > 0 for x in (peak, minutes, epochs)
         ):
@@ -61,8 +64,8 @@ class Schedule(keras.callbacks.Callback):
         warm = min(1.0, progress / self.warmup) if self.warmup else 1.0
         if self.decay == "steps":
             return self.peak * warm**4 * 0.1 ** ((progress > 0.8) + (progress > 0.9))
-        cosine = (1 + math.cos(math.pi * progress)) / 2
-        return self.peak * warm * (_FINAL_RATE + (1 - _FINAL_RATE) * cosine)
+        left = 1 - progress if self.decay == "linear" else (1 + math.cos(math.pi * progress)) / 2
+        return self.peak * warm * (_FINAL_RATE + (1 - _FINAL_RATE) * left)
 
     def elapsed(self) -> float:
         return time.monotonic() - self._started

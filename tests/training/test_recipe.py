@@ -124,7 +124,10 @@ def test_an_interrupted_and_saved_fit_keeps_its_peak(shapes, tmp_path, set_betwe
 
 
 def test_the_schedules():
-    cosine, steps = yolo.Schedule(1.0), yolo.Schedule(1.0, 0.002, "steps")
+    assert [yolo.Schedule(1.0).rate(p) for p in (0.05, 0.25, 1)] == pytest.approx(
+        [0.4755, 0.755, 0.02]
+    )
+    cosine, steps = yolo.Schedule(1.0, decay="cosine"), yolo.Schedule(1.0, 0.002, "steps")
     assert [cosine.rate(p) for p in (0, 0.05, 0.5, 1)] == pytest.approx(
         [0, 0.497, 0.51, 0.02], abs=1e-3
     )
