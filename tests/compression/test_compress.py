@@ -71,7 +71,7 @@ def compressed(run, shapes, tmp_path_factory):
         # Weights stand in for time, so that the machine's load decides nothing.
         for module in compressing, cutting:
             patch.setattr(module, "time_network", lambda model: model.count_params() / 1e4)
-        patch.setattr(compressing, "milliseconds", lambda *_: 1.0)
+        patch.setattr(compressing, "time_file", lambda *_: 1.0)
         with patch.context() as broken, pytest.raises(KeyboardInterrupt):
             broken.setattr(RunWriter, "save_epoch", interrupted)
             yolo.compress(run, shapes, out, max_loss=0.5)
