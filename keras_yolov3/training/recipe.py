@@ -16,6 +16,7 @@ from keras_yolov3.pipeline.augmentation import Augmentation, Share
 from keras_yolov3.pipeline.batches import CACHE_MEGABYTES
 from keras_yolov3.pipeline.targets import Assignment
 from keras_yolov3.training.plain_yaml import dump_plainly, load_plainly
+from keras_yolov3.training.schedule import Decay
 
 FORMAT_VERSION = 3
 """Version 1 has no `multi_label` or `patience`, and an `output_boost` that SGD did not use."""
@@ -90,7 +91,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     weight_decay: Amount | None = None
     warmup: Share = 0.1
     """The share of the run over which the rate rises to its peak, before it decays."""
-    decay: Literal["linear", "cosine", "steps"] = "linear"
+    decay: Decay = "linear"
 
     augmentation: Augmentation | None = None
     mosaic_until: Share = 0.75

@@ -123,9 +123,7 @@ def test_minutes_hold_the_whole_schedule(shapes, tmp_path, monkeypatch):
     # 7 seconds are spent, and twice the 3 of setting up and twice the validation are to come.
     assert [row["seconds"] for row in log(tmp_path)] == [21, 33, 41]
     assert np.argmax(rates) == 4, "the warm-up is a tenth of the 30 seconds after the first step"
-    assert log(tmp_path)[-1]["learning_rate"] == pytest.approx(
-        0.02 * yolo.Recipe.from_file(tmp_path / "recipe.yaml").lr
-    )
+    assert log(tmp_path)[-1]["learning_rate"] == pytest.approx(0.02 * 1e-3)  # a sprint's peak
 
 
 def test_fine_tuning_keeps_what_was_learnt_and_names_stay_text(cli, run, shapes, tmp_path):
