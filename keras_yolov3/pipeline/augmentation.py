@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from keras_yolov3.geometry.resize import FILL, Size
+from keras_yolov3.pipeline.crops import FOCUS, mark_cuts
 from keras_yolov3.pipeline.examples import CROWD, Example
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -41,11 +42,15 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Turn by up to this many degrees either way."""
 
     def __call__(
-        self, examples: Sequence[Example], size: Size, rng: np.random.Generator, focus: float = 0.0
+        self,
+        examples: Sequence[Example],
+        size: Size,
+        rng: np.random.Generator,
+        whole: Size | None = None,
     ) -> list[Example]:
         """An example of exactly `size` for each of `examples`, which are at training scale.
 
-        `focus` is the chance that the window is put over an object, for one that is a crop.
+        `whole` is the model's input, if `size` is that of a crop from it.
         """
         batch = []
         for example in examples:
@@ -53,7 +58,7 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 others = [examples[i] for i in rng.integers(len(examples), size=3)]
                 batch.append(self._mosaic([example, *others], size, rng))
             else:
-                batch.append(self._view(example, size, rng, focus))
+                batch.append(self._view(example, size, rng, whole))
         return batch
 
     def _mosaic(self, four: list[Example], size: Size, rng: np.random.Generator) -> Example:
@@ -69,43 +74,51 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return Example(pixels, np.concatenate(boxes), np.concatenate(labels))
 
     def _view(
-        self, example: Example, size: Size, rng: np.random.Generator, focus: float = 0.0
+        self, example: Example, size: Size, rng: np.random.Generator, whole: Size | None = None
     ) -> Example:
         """The example zoomed, turned, moved, mirrored and recoloured, in a window of `size`."""
         window = np.array(size[::-1])
-        linear, offset = self._placement(example, window, rng, focus)
+        linear, offset = self._placement(example, window, rng, whole)
         colours = self._colours(rng)
         # Boxes count from pixels' corners, and OpenCV from their centres.
         matrix = np.column_stack([linear, offset + (linear.sum(axis=1) - 1) / 2])
         fill = FILL / colours[0].sum()  # which recolouring brings back
         pixels = cv2.warpAffine(example.pixels, matrix, size[::-1], borderValue=(fill,) * 3)
+        pixels = cv2.transform(pixels, colours)
+        if whole:
+            half = np.array(example.pixels.shape[1::-1]) / 2
+            mark_cuts(pixels, linear @ half + offset, np.abs(linear) @ half)
 
         # A turned box is that of the ellipse inside it, since objects seldom fill their corners.
         low, high = example.boxes[:, :2], example.boxes[:, 2:]
         centres = (low + high) / 2 @ linear.T + offset
         reach = np.sqrt(np.square((high - low) / 2) @ np.square(linear.T))
-        whole = np.stack([centres - reach, centres + reach], axis=1)
-        seen = whole.clip(0, window)
-        seen_area, whole_area = (np.diff(b, axis=1).prod(axis=(1, 2)) for b in (seen, whole))
-        keep = seen_area > whole_area * np.where(example.labels == CROWD, 0, MIN_VISIBLE)
+        full = np.stack([centres - reach, centres + reach], axis=1)
+        seen = full.clip(0, window)
+        seen_area, full_area = (np.diff(b, axis=1).prod(axis=(1, 2)) for b in (seen, full))
+        keep = seen_area > full_area * np.where(example.labels == CROWD, 0, MIN_VISIBLE)
         boxes = seen[keep].reshape(-1, 4).astype(np.float32)
-        return Example(cv2.transform(pixels, colours), boxes, example.labels[keep])
+        return Example(pixels, boxes, example.labels[keep])
 
     def _placement(
-        self, example: Example, window: np.ndarray, rng: np.random.Generator, focus: float
+        self, example: Example, window: np.ndarray, rng: np.random.Generator, whole: Size | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The `[2, 2]` matrix and the offset that take the example's x and y to the window's."""
         zoom = (1 + self.scale) ** rng.uniform(-1, 1)
-        room = window - np.array(example.pixels.shape[1::-1]) * zoom
+        photo = np.array(example.pixels.shape[1::-1])
+        room = window - photo * zoom
         offset = room * rng.random(2)
         if (
-            focus
+            whole
             and len(objects := example.boxes[example.labels != CROWD])
-            and rng.random() < focus
+            and rng.random() < FOCUS
         ):
             centre = rng.choice(objects).reshape(2, 2).mean(axis=0) * zoom
             offset = (window * rng.uniform(0.2, 0.8, 2) - centre).clip(*np.sort([room, (0, 0)], 0))
         offset += window * self.shift * rng.uniform(-1, 1, 2)
+        if whole:  # a crop stops at the input's edge, so a photo's edges look as in detection
+            margin = (whole[::-1] - photo) / 2
+            offset = np.where(room < 0, offset.clip(room - margin, margin), offset)
 
         # Mirrors and the turn are about the window's centre.
         turn = np.diag([-1.0 if rng.random() < self.flip else 1.0, 1.0])

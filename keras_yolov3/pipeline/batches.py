@@ -11,7 +11,7 @@ from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.errors import InputError
 from keras_yolov3.geometry.resize import ResizeMode, Size
 from keras_yolov3.pipeline.augmentation import Augmentation
-from keras_yolov3.pipeline.crops import FOCUS, crop_chances, crop_window, views_an_epoch
+from keras_yolov3.pipeline.crops import crop_chances, crop_window, views_an_epoch
 from keras_yolov3.pipeline.examples import PADDING, Example, centred, load_example
 
 CACHE_MEGABYTES = 2048
@@ -72,8 +72,8 @@ class Batches:
 
     def load(self, indices: np.ndarray, seed: np.ndarray) -> Arrays:
         examples = [self._example(index) for index in indices.tolist()]
-        focus = FOCUS * (self.window != self.size)
-        return assemble(examples, self.window, self.augmentation, seed, focus)
+        whole = self.size if self.window != self.size else None
+        return assemble(examples, self.window, self.augmentation, seed, whole)
 
     def _numbers(self) -> range:
         steps = math.ceil(self._count / (self.batch_size * self.replicas))
@@ -95,13 +95,13 @@ def assemble(
     size: Size,
     augmentation: Augmentation | None,
     seed: np.ndarray,
-    focus: float = 0.0,
+    whole: Size | None = None,
 ) -> Arrays:
     """Bring examples at training scale to exactly `size`, and stack them."""
     if augmentation is None:
         examples = [centred(example, size) for example in examples]
     else:
-        examples = augmentation(examples, size, np.random.default_rng(seed), focus)
+        examples = augmentation(examples, size, np.random.default_rng(seed), whole)
     most = max(len(example.labels) for example in examples)
     boxes = np.zeros((len(examples), most, 4), np.float32)
     labels = np.full((len(examples), most), PADDING, np.int32)

@@ -12,6 +12,7 @@ from keras_yolov3.geometry.resize import Placement, ResizeMode, Size
 
 FOCUS = 0.7
 """The share of crops that are put over an object. The rest fall anywhere, and teach background."""
+_MARK, _MARK_PIXELS = (255, 0, 255), 4
 
 
 def crop_window(size: Size, crop: int) -> Size:
@@ -34,3 +35,24 @@ def crop_chances(split: Split) -> np.ndarray:
     labels = (sample.labels[~sample.crowd] for sample in split)
     weights = np.array([rarity[own].sum() / max(len(own), 1) ** 0.5 for own in labels]) + 1e-9
     return weights / weights.sum()
+
+
+def mark_cuts(crop: np.ndarray, centre: np.ndarray, reach: np.ndarray) -> None:
+    """Draw a line along each side of the crop that cuts through its photo.
+
+    Whatever such a side cuts keeps its box. But some datasets leave out what a photo's own edge
+    cuts, and the model can learn that only if it can tell the two apart.
+
+    Args:
+        centre, reach: The photo's middle and half its size, as x and y in the crop's pixels.
+    """
+    left, top = centre - reach < -_MARK_PIXELS
+    right, bottom = centre + reach > np.add(crop.shape[1::-1], _MARK_PIXELS)
+    for is_cut, view in (
+        (top, crop),
+        (left, crop.swapaxes(0, 1)),
+        (bottom, crop[::-1]),
+        (right, crop.swapaxes(0, 1)[::-1]),
+    ):
+        if is_cut:
+            view[:_MARK_PIXELS] = _MARK
