@@ -1,6 +1,7 @@
 """Make a trained model several times as fast, by pruning it for your data."""
 
 import argparse
+import time
 from pathlib import Path
 
 from keras_yolov3.cli.data_options import add_data, add_data_options, data_options
@@ -25,9 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    since = time.monotonic()  # loading TensorFlow is part of --minutes
     from keras_yolov3.compression.compress import compress
 
     options = picked(args, "max_loss", "latency", "minutes", "seed", "resume", "overwrite")
     options |= picked(args, "size", "resize", "cfg", "names") | data_options(args)
-    compress(args.model, args.data, args.out, **options)
+    compress(args.model, args.data, args.out, since=since, **options)
     print_results(args.out)

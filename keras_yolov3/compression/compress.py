@@ -57,6 +57,7 @@ def compress(
     seed: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
+    since: float | None = None,
     size: int | str | Size | None = None,
     resize: ResizeMode | None = None,
     cfg: Location | None = None,
@@ -72,6 +73,7 @@ def compress(
         minutes: Fit all steps into this time. Without it, each has 30 epochs.
         resume: Carry on in `out`, from the last finished epoch, with the same model and data.
         overwrite: Replace an earlier run in `out`.
+        since: As in `train`.
         size, resize, cfg, names: As in `load_model`.
         reading: Options of `load_dataset`, such as `images` and `classes`.
 
@@ -84,7 +86,7 @@ def compress(
     Example:
         >>> fast = yolo.compress("run", "photos", "fast", latency=100)
     """
-    begun = time.monotonic()
+    begun = since or time.monotonic()
     require_tensorflow("compress")
     check_resume_or_overwrite(resume, overwrite)
     if latency is not None:
