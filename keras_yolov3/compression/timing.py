@@ -38,4 +38,4 @@ def time_network(model: YOLOv3) -> float:
 
 
 def time_file(path: Path, pixels: np.ndarray) -> float:
-    return milliseconds(LiteRTEngine(path), pixels, _SECONDS)
+    return milliseconds(LiteRTEngine(path), [pixels], _SECONDS)

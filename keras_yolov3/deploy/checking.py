@@ -119,7 +119,7 @@ class Checker:
             if not alike.is_telling:
                 pair = model_heads(self.model, self.inputs), heads(self.inputs)
                 alike = replace(alike, logits=head_difference(*pair))
-            taken = milliseconds(engine, self.inputs[0])
+            taken = milliseconds(engine, self.inputs[:1])
             aps = self.ap_before, self.ap(engine) if self.scored else None
         return ExportReport(path, megabytes(path), taken, alike, *aps, quantize)
 

@@ -147,5 +147,5 @@ def _compared(model: object, number: int, detector: Detector, scoring: Scoring) 
         **vars(scoring.metrics),
         model=_name(model, number),
         megabytes=megabytes(model_path(model)) if isinstance(model, str | os.PathLike) else None,
-        milliseconds=milliseconds(detector.engine, pixels),
+        milliseconds=milliseconds(detector.engine, [pixels]),
     )

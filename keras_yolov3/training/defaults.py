@@ -44,7 +44,7 @@ def settled(
     """The recipe with all filled in that was left to the data, the model or the run's length."""
     scratch, replicas = is_from_scratch(recipe), strategy.num_replicas_in_sync
     epochs = recipe.epochs or (None if recipe.minutes else EPOCHS)
-    affordable = pace.photos_in(recipe.minutes) * replicas if pace and recipe.minutes else math.inf
+    affordable = pace.photos * replicas if pace else math.inf
     passes = min(epochs or math.inf, affordable / len(split))
     long = ramp(passes, 20, 80)
     crop = _crop(model, split, scratch * long) if recipe.crop is None else recipe.crop

@@ -1,10 +1,10 @@
 """How long the parts of a run take, as forecast by timing the model on this machine."""
 
-import time
 from typing import NamedTuple
 
 import numpy as np
 
+from keras_yolov3.inference.engines.engine import milliseconds
 from keras_yolov3.inference.engines.graphs import live_engines
 from keras_yolov3.model import YOLOv3
 
@@ -17,23 +17,29 @@ _MOST_SETUP_SECONDS = 30
 
 
 class Pace(NamedTuple):
+    minutes: float
+    """What the whole run may take."""
     detection: float
     """Seconds a photo."""
 
     @classmethod
-    def of(cls, model: YOLOv3) -> "Pace":
+    def of(cls, model: YOLOv3, minutes: float) -> "Pace":
         engine, inputs = live_engines(model)(), [np.zeros((*model.size, 3), np.uint8)] * 4
-        marks = [time.perf_counter()]
-        for _ in range(4):
-            engine(inputs)
-            marks.append(time.perf_counter())
-        return cls(float(np.diff(marks).min()) / len(inputs))
+        engine(inputs)  # builds the graph
+        return cls(minutes, milliseconds(engine, inputs) / 1e3)
 
-    def photos_in(self, minutes: float) -> float:
+    @property
+    def photos(self) -> float:
         """Roughly how many one device trains on, with all layers learning."""
-        return 60 * minutes / (_STEP_IN_DETECTIONS * self.detection)
+        return 60 * self.minutes / (_STEP_IN_DETECTIONS * self.detection)
 
-    def closing_minutes(self, val_photos: int, setup_seconds: float) -> float:
-        """What follows the last step: a validation, another for the report, and the export."""
+    def training_minutes(
+        self, val_photos: int, spent_seconds: float, setup_seconds: float
+    ) -> float:
+        """What is left for the epochs, which is at least a quarter.
+
+        After the last step come a validation, another for the report, and the export.
+        """
         export = _EXPORT_IN_SETUPS * min(setup_seconds, _MOST_SETUP_SECONDS)
-        return (2 * val_photos * self.detection + export) / 60
+        others = spent_seconds + 2 * val_photos * self.detection + export
+        return max(self.minutes - others / 60, self.minutes / 4)

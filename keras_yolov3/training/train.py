@@ -111,7 +111,7 @@ def train(
         else:
             model, baseline = _begin(recipe, dataset, given, strategy)
         start_ap50 = baseline.metrics.ap50 if baseline else 0.0
-        pace = Pace.of(model) if recipe.minutes else None
+        pace = Pace.of(model, recipe.minutes) if recipe.minutes else None
         recipe = settled(recipe, model, dataset["train"], strategy, start_ap50, pace)
         if writer and baseline:
             writer.beat(baseline)
@@ -122,10 +122,9 @@ def train(
             writer.start(recipe)
         finished = bool(checkpoint and checkpoint.finished)
         if not finished:
-            if pace and recipe.minutes:
+            if pace:
                 now, photos = time.monotonic(), len(dataset["val"])
-                left = recipe.minutes - (now - (since or begun)) / 60
-                left = max(left - pace.closing_minutes(photos, now - begun), recipe.minutes / 4)
+                left = pace.training_minutes(photos, now - (since or begun), now - begun)
                 recipe = msgspec.structs.replace(recipe, minutes=left)
             fit(model, dataset, outline, recipe, writer, strategy, checkpoint, callbacks)
         return _deliver(writer, dataset["val"], finished) if writer else model

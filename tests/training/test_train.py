@@ -113,8 +113,8 @@ def test_minutes_hold_the_whole_schedule(shapes, tmp_path, monkeypatch):
     monkeypatch.setattr(yolo.Schedule, "elapsed", clock)
     monkeypatch.setattr(train, "time", SimpleNamespace(monotonic=iter([104, 107]).__next__))
     validation = 3.5
-    pace = train.Pace(validation / len(yolo.load_dataset(shapes)["val"]))
-    monkeypatch.setattr(train.Pace, "of", lambda model: pace)
+    pace = train.Pace(1, validation / len(yolo.load_dataset(shapes)["val"]))
+    monkeypatch.setattr(train.Pace, "of", lambda *_: pace)
     rates = []
     note = keras.callbacks.LambdaCallback(
         on_train_batch_end=lambda *_, logs: rates.append(float(note.model.optimizer.learning_rate))

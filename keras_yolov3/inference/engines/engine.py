@@ -45,10 +45,10 @@ def read_spec(stored: bytes | str, source: object) -> Spec:
     return Spec.from_dict(fields, source)
 
 
-def milliseconds(engine: Engine, pixels: np.ndarray, seconds: float = 0.2) -> float:
-    """The quickest of as many calls as fill that time, and of at least three."""
+def milliseconds(engine: Engine, inputs: Sequence[np.ndarray], seconds: float = 0.2) -> float:
+    """For one input, in the quickest of as many calls as fill that time, and of at least three."""
     marks = [time.perf_counter()]
     while len(marks) < 4 or marks[-1] - marks[0] < seconds:
-        engine([pixels])
+        engine(inputs)
         marks.append(time.perf_counter())
-    return 1e3 * float(np.diff(marks).min())
+    return 1e3 * float(np.diff(marks).min()) / len(inputs)
