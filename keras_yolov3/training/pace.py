@@ -26,7 +26,7 @@ class Pace(NamedTuple):
     def of(cls, model: YOLOv3, minutes: float) -> "Pace":
         engine, inputs = live_engines(model)(), [np.zeros((*model.size, 3), np.uint8)] * 4
         engine(inputs)  # builds the graph
-        return cls(minutes, milliseconds(engine, inputs) / 1e3)
+        return cls(minutes, milliseconds(engine, inputs, seconds=1) / 1e3)
 
     @property
     def photos(self) -> float:
