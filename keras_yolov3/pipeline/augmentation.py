@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from keras_yolov3.geometry.resize import FILL, Size
-from keras_yolov3.pipeline.crops import FOCUS, mark_cuts
+from keras_yolov3.pipeline.crops import crop_spot
 from keras_yolov3.pipeline.examples import CROWD, Example
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -84,10 +84,6 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         matrix = np.column_stack([linear, offset + (linear.sum(axis=1) - 1) / 2])
         fill = FILL / colours[0].sum()  # which recolouring brings back
         pixels = cv2.warpAffine(example.pixels, matrix, size[::-1], borderValue=(fill,) * 3)
-        pixels = cv2.transform(pixels, colours)
-        if whole:
-            half = np.array(example.pixels.shape[1::-1]) / 2
-            mark_cuts(pixels, linear @ half + offset, np.abs(linear) @ half)
 
         # A turned box is that of the ellipse inside it, since objects seldom fill their corners.
         low, high = example.boxes[:, :2], example.boxes[:, 2:]
@@ -98,7 +94,7 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         seen_area, full_area = (np.diff(b, axis=1).prod(axis=(1, 2)) for b in (seen, full))
         keep = seen_area > full_area * np.where(example.labels == CROWD, 0, MIN_VISIBLE)
         boxes = seen[keep].reshape(-1, 4).astype(np.float32)
-        return Example(pixels, boxes, example.labels[keep])
+        return Example(cv2.transform(pixels, colours), boxes, example.labels[keep])
 
     def _placement(
         self, example: Example, window: np.ndarray, rng: np.random.Generator, whole: Size | None
@@ -107,14 +103,11 @@ class Augmentation(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         zoom = (1 + self.scale) ** rng.uniform(-1, 1)
         photo = np.array(example.pixels.shape[1::-1])
         room = window - photo * zoom
-        offset = room * rng.random(2)
-        if (
-            whole
-            and len(objects := example.boxes[example.labels != CROWD])
-            and rng.random() < FOCUS
-        ):
-            centre = rng.choice(objects).reshape(2, 2).mean(axis=0) * zoom
-            offset = (window * rng.uniform(0.2, 0.8, 2) - centre).clip(*np.sort([room, (0, 0)], 0))
+        if whole:
+            offset = window * rng.uniform(0.2, 0.8, 2) - crop_spot(example, rng) * zoom
+            offset = offset.clip(*np.sort([room, (0, 0)], 0))
+        else:
+            offset = room * rng.random(2)
         offset += window * self.shift * rng.uniform(-1, 1, 2)
         if whole:  # a crop stops at the input's edge, so a photo's edges look as in detection
             margin = (whole[::-1] - photo) / 2

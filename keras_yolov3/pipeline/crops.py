@@ -9,10 +9,10 @@ import numpy as np
 
 from keras_yolov3.datasets.dataset import Split
 from keras_yolov3.geometry.resize import Placement, ResizeMode, Size
+from keras_yolov3.pipeline.examples import CROWD, Example
 
-FOCUS = 0.7
+_FOCUS = 0.7
 """The share of crops that are put over an object. The rest fall anywhere, and teach background."""
-_MARK, _MARK_PIXELS = (255, 0, 255), 4
 
 
 def crop_window(size: Size, crop: int) -> Size:
@@ -37,22 +37,13 @@ def crop_chances(split: Split) -> np.ndarray:
     return weights / weights.sum()
 
 
-def mark_cuts(crop: np.ndarray, centre: np.ndarray, reach: np.ndarray) -> None:
-    """Draw a line along each side of the crop that cuts through its photo.
+def crop_spot(example: Example, rng: np.random.Generator) -> np.ndarray:
+    """The x and y of a point for a crop to hold.
 
-    Whatever such a side cuts keeps its box. But some datasets leave out what a photo's own edge
-    cuts, and the model can learn that only if it can tell the two apart.
-
-    Args:
-        centre, reach: The photo's middle and half its size, as x and y in the crop's pixels.
+    Crops that were themselves spread evenly would hardly ever reach a photo's edge. Only there can
+    a model learn whether the data labels what an edge cuts.
     """
-    left, top = centre - reach < -_MARK_PIXELS
-    right, bottom = centre + reach > np.add(crop.shape[1::-1], _MARK_PIXELS)
-    for is_cut, view in (
-        (top, crop),
-        (left, crop.swapaxes(0, 1)),
-        (bottom, crop[::-1]),
-        (right, crop.swapaxes(0, 1)[::-1]),
-    ):
-        if is_cut:
-            view[:_MARK_PIXELS] = _MARK
+    objects = example.boxes[example.labels != CROWD]
+    if len(objects) and rng.random() < _FOCUS:
+        return rng.choice(objects).reshape(2, 2).mean(axis=0)
+    return example.pixels.shape[1::-1] * rng.random(2)

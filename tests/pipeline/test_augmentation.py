@@ -77,25 +77,6 @@ def test_most_crops_are_put_over_an_object(whole, least, most):
             assert crop.pixels[y, x].min() > 200
 
 
-@given(seed=st.integers(0, 2**31))
-def test_a_crop_stays_inside_its_photo_and_marks_the_sides_that_cut_it(seed):
-    rng = np.random.default_rng(seed)
-    pixels = np.zeros((100, 140, 3), np.uint8)
-    pixels[..., 0], pixels[..., 1] = np.arange(140) + 1, np.arange(100)[:, None] + 1
-    corner = rng.integers(0, (130, 90))
-    example = Example(pixels, np.float32([[*corner, *corner + 10]]), np.int32([0]))
-    changes = Augmentation(scale=0, colour=0, shift=0.3, vertical_flip=0.5)
-    ((crop, _, _),) = changes([example], (64, 96), rng, whole=(100, 140))
-    assert set(crop[..., 2].flat) <= {0, 255}, "there is no grey margin"
-    # Each side's outermost pixel, and how far the eighth one is from the photo's edge.
-    for line, channel, length in (crop[32], 0, 140), (crop[:, 48], 1, 100):
-        for inwards in line.astype(int), line[::-1].astype(int):
-            at, next_in = inwards[7, channel], inwards[12, channel]
-            beyond = (at - 1 if next_in > at else length - at) - 7
-            if abs(beyond - 4) > 1:
-                assert (inwards[0].tolist() == [255, 0, 255]) == (beyond > 4)
-
-
 def test_a_crop_shows_grey_only_where_detection_has_margins():
     corner = Example(np.zeros((100, 160, 3), np.uint8), np.float32([[0, 0, 9, 9]]), np.int32([0]))
     changes = Augmentation(scale=0, colour=0, shift=0.3)
@@ -104,7 +85,11 @@ def test_a_crop_shows_grey_only_where_detection_has_margins():
     assert max((crop.pixels[32, :, 1] > 64).sum() for crop in crops) == 0
 
 
-def test_a_whole_photo_has_no_marks():
-    example = Example(np.zeros((64, 96, 3), np.uint8), np.zeros((0, 4), np.float32), np.int32([]))
-    views = Augmentation(scale=1, colour=0)([example] * 20, (64, 96), np.random.default_rng(0))
-    assert max(view.pixels.max() for view in views) == 128
+def test_crops_reach_a_photos_very_corner():
+    pixels = np.zeros((200, 200, 3), np.uint8)
+    pixels[0, 0, 0] = pixels[100, 100, 1] = 255
+    empty = Example(pixels, np.zeros((0, 4), np.float32), np.int32([]))
+    changes = Augmentation(flip=0, scale=0, colour=0, shift=0)
+    crops = changes([empty] * 1000, (64, 64), np.random.default_rng(0), whole=(200, 200))
+    corner, middle, _ = np.sum([crop.pixels.any(axis=(0, 1)) for crop in crops], axis=0)
+    assert corner > middle / 5
