@@ -112,7 +112,7 @@ def test_minutes_hold_the_whole_schedule(shapes, tmp_path, monkeypatch):
 
     monkeypatch.setattr(yolo.Schedule, "elapsed", clock)
     monkeypatch.setattr(train, "time", SimpleNamespace(monotonic=iter([104, 107]).__next__))
-    validation = 3.5
+    validation = 3.75
     pace = train.Pace(1, validation / len(yolo.load_dataset(shapes)["val"]))
     monkeypatch.setattr(train.Pace, "of", lambda *_: pace)
     rates = []
@@ -122,7 +122,7 @@ def test_minutes_hold_the_whole_schedule(shapes, tmp_path, monkeypatch):
     yolo.train(shapes, tmp_path, **SMALL, minutes=1, since=100, batch_size=4, callbacks=[note])
     # 7 seconds are spent, and twice the 3 of setting up and twice the validation are to come.
     assert [row["seconds"] for row in log(tmp_path)] == [21, 33, 41]
-    assert np.argmax(rates) == 4, "the warm-up is a tenth of the 30 seconds after the first step"
+    assert np.argmax(rates) == 4, "the warm-up is a tenth of the 29.5 seconds after the first step"
     assert log(tmp_path)[-1]["learning_rate"] == pytest.approx(0.02 * 1e-3)  # a sprint's peak
 
 
